@@ -1,0 +1,45 @@
+// Package policy compiles ordered rules and finds the one that decides a call. It does no I/O.
+package policy
+
+import (
+	"time"
+
+	"github.com/callward-dev/callward/wire"
+)
+
+// Input is a call as rules see it. One goroutine uses it at a time, and it remembers what conditions
+// worked out from the arguments, so that several owners and policies share that work.
+type Input struct {
+	// Tool is the tool's name as skill.ToolKey gives it.
+	Tool string
+	// Args holds map[string]any, []any, string, bool, nil, int64 and, for other numbers, encoding/json.Number.
+	Args map[string]any
+	// RawArgs is the JSON that Args was read from.
+	RawArgs          []byte
+	Grant            []string
+	RunID, Cwd, Home string
+	// History may be nil, in which case a condition that asks it fails.
+	History History
+}
+
+// History counts the calls that were allowed before this one.
+type History interface {
+	// Count returns how many calls of tools that match the glob this run made within the window or, with
+	// wholeKey, its root key made in any run. A zero window is all the time that history is kept.
+	Count(toolGlob string, wholeKey bool, window time.Duration) (int, error)
+}
+
+// Outcome is what a policy says of a call for one owner.
+type Outcome struct {
+	Verdict wire.Verdict
+	// Rule is nil when the default verdict decided.
+	Rule *wire.Rule
+	// Failure describes the conditions that failed on the way, by rule. It holds no argument's value.
+	Failure string
+	// Failed says that the verdict comes from Rule's condition failing, not from its being true.
+	Failed bool
+	// RateLimited says that Rule's condition counts earlier calls in a window.
+	RateLimited bool
+	// Redact, set for a sanitize rule, returns JSON without what the rule redacts and otherwise unchanged.
+	Redact func(arguments []byte) ([]byte, error)
+}

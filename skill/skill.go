@@ -1,0 +1,104 @@
+package skill
+
+import (
+	"slices"
+	"time"
+)
+
+// Skill is a record together with all that Callward has worked out about it.
+type Skill struct {
+	ID int64 `json:"id,omitzero"`
+	Record
+	Digest       string       `json:"digest"`
+	ScanVerdict  Verdict      `json:"scan_verdict"`
+	RiskScore    int          `json:"risk_score"`
+	RiskBand     Band         `json:"risk_band"`
+	ScoreParts   []ScorePart  `json:"score_parts"`
+	Capabilities []Capability `json:"capabilities"`
+	// Publisher is the trusted publisher whose signature is valid, if there is one.
+	Publisher   string `json:"publisher,omitempty"`
+	DerivedMode Mode   `json:"derived_mode"`
+	Mode        Mode   `json:"mode"`
+	ModeSetBy   Setter `json:"mode_set_by,omitempty"`
+	// Reviewed says that the last review still covers the skill.
+	Reviewed       bool      `json:"reviewed"`
+	Review         *Review   `json:"review,omitempty"`
+	Reputation     int       `json:"reputation"`
+	EffectiveScore int       `json:"effective_score"`
+	CreatedAt      time.Time `json:"created_at,omitzero"`
+	UpdatedAt      time.Time `json:"updated_at,omitzero"`
+}
+
+// Report is a scanned skill with its findings.
+type Report struct {
+	Skill       Skill     `json:"skill"`
+	Findings    []Finding `json:"findings"`
+	ScanVerdict Verdict   `json:"scan_verdict"`
+}
+
+// Evidence is what a scan gathered about a record.
+type Evidence struct {
+	Findings     []Finding
+	Capabilities []Capability
+	// Publisher is the trusted publisher whose signature is valid, if there is one.
+	Publisher string
+}
+
+// Assess turns the evidence about a record into its verdict, score and mode.
+func Assess(record Record, evidence Evidence) (Report, error) {
+	digest, err := record.ComputeDigest()
+	if err != nil {
+		return Report{}, err
+	}
+	report := Report{Skill: Skill{Record: record.WithDefaults(), Digest: digest}}
+	report.weigh(evidence)
+	report.Skill.Mode, report.Skill.ModeSetBy = report.Skill.DerivedMode, SetByScan
+	return report, nil
+}
+
+func (r *Report) weigh(evidence Evidence) {
+	s := &r.Skill
+	r.Findings = Distinct(evidence.Findings)
+	r.ScanVerdict = verdictOf(r.Findings)
+	s.ScanVerdict, s.Publisher = r.ScanVerdict, evidence.Publisher
+	s.Capabilities = capabilitiesOf(evidence)
+	s.ScoreParts = scoreParts(s.Capabilities, r.Findings, evidence.Publisher != "")
+	sum := 0
+	for _, part := range s.ScoreParts {
+		sum += part.Points
+	}
+	s.RiskScore = ClampScore(sum)
+	s.RiskBand = BandOf(s.RiskScore)
+	s.SetReputation(s.Reputation)
+	s.deriveMode()
+}
+
+// capabilitiesOf adds the capabilities that findings imply to those that the scan named.
+func capabilitiesOf(evidence Evidence) []Capability {
+	capabilities := append([]Capability{}, evidence.Capabilities...)
+	for _, finding := range evidence.Findings {
+		if finding.Kind == FSWriteUnsafe {
+			capabilities = append(capabilities, CapFSWrite)
+		}
+		if finding.Kind == NetworkEgress {
+			capabilities = append(capabilities, CapNetwork)
+		}
+	}
+	slices.Sort(capabilities)
+	return slices.Compact(capabilities)
+}
+
+func (s *Skill) deriveMode() {
+	s.DerivedMode = Strictest(s.RiskBand.Mode(), s.ScanVerdict.Mode())
+	if s.Source == SourceAutoDetected && !s.Reviewed {
+		s.DerivedMode = Strictest(s.DerivedMode, ModeQuarantine)
+	}
+}
+
+// SetReputation sets the reputation and the effective score that follows from it.
+func (s *Skill) SetReputation(reputation int) {
+	s.Reputation, s.EffectiveScore = reputation, ClampScore(s.RiskScore+reputation)
+}
+
+// AwaitsFirstReview reports whether the skill was auto-detected and no person has looked at it yet.
+func (s *Skill) AwaitsFirstReview() bool { return s.Source == SourceAutoDetected && s.Review == nil }

@@ -1,0 +1,83 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/callward-dev/callward/problem"
+)
+
+// ApprovalState is where a held call stands.
+type ApprovalState string
+
+// The states of an approval.
+const (
+	Pending  ApprovalState = "pending"
+	Approved ApprovalState = "approved"
+	Rejected ApprovalState = "rejected"
+	Expired  ApprovalState = "expired"
+	Used     ApprovalState = "used"
+)
+
+// Validate refuses an unknown state.
+func (s ApprovalState) Validate() error {
+	return problem.OneOf("state", s, Pending, Approved, Rejected, Expired, Used)
+}
+
+// Scope is how far an approval reaches.
+type Scope string
+
+// The scopes. The last two make a standing approval, which covers the key's held calls of that tool.
+const (
+	ScopeOnce Scope = "once"
+	ScopeRun  Scope = "run"
+	ScopeTime Scope = "time"
+)
+
+// Approval is a held call and what a person made of it.
+type Approval struct {
+	ID    string        `json:"id"`
+	State ApprovalState `json:"state"`
+	Tool  string        `json:"tool"`
+	// Arguments are whole while the approval is pending and redacted afterwards. Members see none.
+	Arguments jsontext.Value `json:"arguments,omitzero"`
+	Cwd       string         `json:"cwd,omitempty"`
+	Loads     []Load         `json:"loads,omitempty"`
+	Skill     string         `json:"skill,omitempty"`
+	Rule      string         `json:"rule,omitempty"`
+	Reason    Reason         `json:"reason"`
+	Message   string         `json:"message"`
+	Actor     Actor          `json:"actor"`
+	RunID     string         `json:"run_id,omitempty"`
+	Scope     Scope          `json:"scope"`
+	CreatedAt time.Time      `json:"created_at"`
+	ExpiresAt time.Time      `json:"expires_at"`
+	DecidedBy string         `json:"decided_by,omitempty"`
+	DecidedAt time.Time      `json:"decided_at,omitzero"`
+	Note      string         `json:"note,omitempty"`
+}
+
+// ApprovalStatus is what the calling key may know of its approval.
+type ApprovalStatus struct {
+	ID    string        `json:"id"`
+	State ApprovalState `json:"state"`
+	Note  string        `json:"note,omitempty"`
+}
+
+// Answer is a person's approval or rejection.
+type Answer struct {
+	// Note is shown to the agent.
+	Note string `json:"note,omitempty"`
+	// Scope is once when left out, or time if ForSeconds is given.
+	Scope      Scope `json:"scope,omitempty"`
+	ForSeconds int64 `json:"for_seconds,omitzero"`
+}
+
+// ApprovalQuery filters the list of approvals.
+type ApprovalQuery struct {
+	Paging
+	State ApprovalState `query:"state"`
+	// Standing keeps only the standing approvals that are in force.
+	Standing bool `query:"standing"`
+}

@@ -1,0 +1,92 @@
+// Package wire holds the messages of Callward's API. The decision function, the server and the client
+// all speak in these types.
+package wire
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/callward-dev/callward/problem"
+	"github.com/callward-dev/callward/skill"
+)
+
+// MaxBodyBytes is the limit on a request, other than the upload of a package.
+const MaxBodyBytes = 16 << 20
+
+const (
+	maxPathBytes = 4096
+	maxLoads     = 64
+)
+
+// Call is a tool call that an agent wants to make.
+type Call struct {
+	Tool string `json:"tool"`
+	// Arguments must be a JSON object. Left out, they are an empty one.
+	Arguments jsontext.Value `json:"arguments,omitzero"`
+	// RunID is the caller's label for one conversation or task. Without one, the key is the run.
+	RunID string `json:"run_id,omitempty"`
+	// Skill names a skill whose mode and restricting rules apply too.
+	Skill string `json:"skill,omitempty"`
+	// Cwd and Home are the agent's working and home folders, against which paths are resolved.
+	Cwd  string `json:"cwd,omitempty"`
+	Home string `json:"home,omitempty"`
+	// Loads lists the installed skills that the call brings into its run.
+	Loads []Load `json:"loads,omitempty"`
+
+	// Via names the entry point: "hook:AGENT", "wrap", "gateway" or "relay". It is empty for the API.
+	Via string `json:"via,omitempty"`
+	// Verbatim says that the entry point cannot rewrite the call, so that sanitize becomes deny.
+	Verbatim bool `json:"verbatim,omitzero"`
+	// Continues is the token of a Continuation, when the protocol sends the same call again.
+	Continues string `json:"continues,omitempty"`
+	// Explain asks for the five steps in the reply.
+	Explain bool `json:"explain,omitzero"`
+}
+
+// The values of Call.Via. A hook's is ViaHook followed by the agent's name.
+const (
+	ViaHook    = "hook:"
+	ViaWrap    = "wrap"
+	ViaGateway = "gateway"
+	ViaRelay   = "relay"
+)
+
+// Load is one version of an installed skill, as found on the agent's disk.
+type Load struct {
+	Skill  string `json:"skill"`
+	Digest string `json:"digest"`
+}
+
+// Validate refuses a call that cannot be decided, naming the field.
+func (c *Call) Validate() error {
+	if len(c.Loads) > maxLoads {
+		return problem.Invalid("loads", "has %d entries; the limit is %d", len(c.Loads), maxLoads)
+	}
+	for i, load := range c.Loads {
+		field := fmt.Sprintf("loads[%d]", i)
+		if err := cmp.Or(skill.ValidateName(field+".skill", load.Skill), problem.Name(field+".digest", load.Digest, skill.MaxNameBytes)); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(
+		skill.ValidateToolName("tool", c.Tool),
+		problem.Label("run_id", c.RunID, skill.MaxNameBytes),
+		problem.Label("skill", c.Skill, skill.MaxNameBytes),
+		problem.Label("cwd", c.Cwd, maxPathBytes),
+		problem.Label("home", c.Home, maxPathBytes),
+		problem.Label("via", c.Via, skill.MaxNameBytes),
+		problem.Label("continues", c.Continues, skill.MaxNameBytes),
+	)
+}
+
+// Continuation says that a server asked for an allowed call to be sent again with more input. The call
+// that comes back with the token in Continues needs no second approval and is not counted again.
+type Continuation struct {
+	// Call is the call as it was decided, and EventID the id of that decision.
+	Call    Call   `json:"call"`
+	EventID string `json:"event_id"`
+	// Token is any label that the entry point can work out again from the continuing message.
+	Token string `json:"token"`
+}

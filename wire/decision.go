@@ -1,0 +1,131 @@
+package wire
+
+import (
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/callward-dev/callward/problem"
+)
+
+// Verdict is what becomes of a call.
+type Verdict string
+
+// The verdicts, from loose to strict.
+const (
+	Allow           Verdict = "allow"
+	Audit           Verdict = "audit"
+	Sanitize        Verdict = "sanitize"
+	PendingApproval Verdict = "pending_approval"
+	Deny            Verdict = "deny"
+)
+
+// Validate refuses an unknown verdict.
+func (v Verdict) Validate(field string) error {
+	return problem.OneOf(field, v, Allow, Audit, Sanitize, PendingApproval, Deny)
+}
+
+// Runs reports whether a call with this verdict may be made.
+func (v Verdict) Runs() bool { return PendingApproval.StricterThan(v) }
+
+// StricterThan reports whether v stops more than other. An unknown verdict counts as deny.
+func (v Verdict) StricterThan(other Verdict) bool { return v.rank() > other.rank() }
+
+func (v Verdict) rank() int {
+	switch v {
+	case Allow:
+		return 0
+	case Audit:
+		return 1
+	case Sanitize:
+		return 2
+	case PendingApproval:
+		return 3
+	default:
+		return 4
+	}
+}
+
+// The values of Permission.Decision.
+const (
+	DecisionAllow = "allow"
+	DecisionAsk   = "ask"
+	DecisionDeny  = "deny"
+)
+
+// Reason says which check stopped a call.
+type Reason string
+
+// The reasons.
+const (
+	ReasonOK               Reason = "ok"
+	ReasonNotAllowlisted   Reason = "tool_not_allowlisted"
+	ReasonArgumentsInvalid Reason = "arguments_invalid"
+	ReasonGrantMissing     Reason = "grant_missing"
+	ReasonSkillBlocked     Reason = "skill_blocked"
+	ReasonSkillQuarantined Reason = "skill_quarantined"
+	ReasonRule             Reason = "rule"
+	ReasonApprovalRejected Reason = "approval_rejected"
+	ReasonError            Reason = "error"
+)
+
+// Permission is the document that states a decision. It proves nothing until it is verified.
+type Permission struct {
+	Tool           string   `json:"tool"`
+	ArgumentsValid bool     `json:"argumentsValid"`
+	ToolAllowed    bool     `json:"toolAllowed"`
+	Grant          []string `json:"grant"`
+	Decision       string   `json:"decision"`
+	Reason         Reason   `json:"reason"`
+}
+
+// StepNames are the five steps of a decision, in order.
+var StepNames = [5]string{"allow_list", "schema", "grant", "mode", "rules"}
+
+// Step is the result of one of the five steps.
+type Step struct {
+	Name   string  `json:"name"`
+	Result Verdict `json:"result"`
+	Reason Reason  `json:"reason,omitempty"`
+	// Detail says in words what the step found and, if it stopped the call, what would free it.
+	Detail string `json:"detail,omitempty"`
+}
+
+// Decision is the answer to a call.
+type Decision struct {
+	Verdict Verdict `json:"verdict"`
+	Message string  `json:"message"`
+	Skill   string  `json:"skill,omitempty"`
+	Rule    string  `json:"rule,omitempty"`
+	// ShadowVerdict is what shadow mode or observe mode kept from being enforced.
+	ShadowVerdict Verdict `json:"shadow_verdict,omitempty"`
+	// Arguments replace the call's own when the verdict is sanitize.
+	Arguments  jsontext.Value `json:"arguments,omitzero"`
+	ApprovalID string         `json:"approval_id,omitempty"`
+	EventID    string         `json:"event_id,omitempty"`
+	Permission Permission     `json:"permission"`
+	Steps      []Step         `json:"steps,omitempty"`
+}
+
+// Claim is a permission document that came from somewhere else, with the call that it is about.
+type Claim struct {
+	Permission jsontext.Value `json:"permission"`
+	Arguments  jsontext.Value `json:"arguments,omitzero"`
+	RunID      string         `json:"run_id,omitempty"`
+	Skill      string         `json:"skill,omitempty"`
+}
+
+// Verification compares a Claim with a fresh decision.
+type Verification struct {
+	ShapeValid bool         `json:"shape_valid"`
+	Valid      bool         `json:"valid"`
+	Problems   []string     `json:"problems"`
+	Diff       []Difference `json:"diff"`
+	// Permission is the true document. It is null if the claim names no tool to decide.
+	Permission *Permission `json:"permission"`
+}
+
+// Difference is one field in which a claimed document departs from the true one.
+type Difference struct {
+	Field   string         `json:"field"`
+	Claimed jsontext.Value `json:"claimed"`
+	Actual  jsontext.Value `json:"actual"`
+}

@@ -1,0 +1,70 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// EventType says what happened. A change is named for its subject and its verb, as in "skill_updated".
+type EventType string
+
+// The types of event that several parts of Callward act on.
+const (
+	EventDecision      EventType = "decision"
+	EventSkillDegraded EventType = "skill_degraded"
+	// EventApprovalCreated is a new hold. A call that joins a pending approval makes none.
+	EventApprovalCreated EventType = "approval_created"
+)
+
+// Actor is the key behind an event. Callward's own background work has only a name.
+type Actor struct {
+	KeyID int64  `json:"key_id,omitzero"`
+	Name  string `json:"name"`
+}
+
+// Event is one decision or one change.
+type Event struct {
+	ID      string    `json:"id,omitempty"`
+	Type    EventType `json:"type"`
+	Time    time.Time `json:"time"`
+	Actor   Actor     `json:"actor"`
+	Message string    `json:"message,omitempty"`
+	Skill   string    `json:"skill,omitempty"`
+	// Details is the evidence for a change, in a form that depends on the type. Members see none.
+	Details jsontext.Value `json:"details,omitzero"`
+
+	Tool          string  `json:"tool,omitempty"`
+	RunID         string  `json:"run_id,omitempty"`
+	Verdict       Verdict `json:"verdict,omitempty"`
+	ShadowVerdict Verdict `json:"shadow_verdict,omitempty"`
+	Reason        Reason  `json:"reason,omitempty"`
+	Rule          string  `json:"rule,omitempty"`
+	ApprovalID    string  `json:"approval_id,omitempty"`
+	Steps         []Step  `json:"steps,omitempty"`
+
+	// The fields below are what a replay needs to decide the call again.
+	Via        string   `json:"via,omitempty"`
+	Cwd        string   `json:"cwd,omitempty"`
+	Home       string   `json:"home,omitempty"`
+	NamedSkill string   `json:"named_skill,omitempty"`
+	Loads      []Load   `json:"loads,omitempty"`
+	Grant      []string `json:"grant,omitempty"`
+	Policy     string   `json:"policy,omitempty"`
+	// RootKeyID is the key that a session descends from.
+	RootKeyID int64 `json:"root_key_id,omitzero"`
+	// Arguments have credentials redacted. When cut, they are a string that holds their beginning.
+	Arguments         jsontext.Value `json:"arguments,omitzero"`
+	ArgumentsRedacted bool           `json:"arguments_redacted,omitzero"`
+	ArgumentsCut      bool           `json:"arguments_cut,omitzero"`
+}
+
+// EventQuery filters the list of events.
+type EventQuery struct {
+	Paging
+	Type    EventType `query:"type"`
+	Verdict Verdict   `query:"verdict"`
+	Tool    string    `query:"tool"`
+	Skill   string    `query:"skill"`
+	RunID   string    `query:"run_id"`
+}
