@@ -1,0 +1,15 @@
+// Package textfile turns the bytes of a file that a person saved into text.
+package textfile
+
+import (
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Decode returns data as UTF-8. A byte order mark chooses UTF-8 or UTF-16 and is dropped; without
+// one, the bytes stay as they are.
+func Decode(data []byte) []byte {
+	// These decoders replace what they cannot read, and never fail.
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text
+}
