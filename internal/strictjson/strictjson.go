@@ -40,12 +40,15 @@ func CheckDepth(data []byte) error {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data))
 	for _, err := decoder.ReadToken(); err == nil; _, err = decoder.ReadToken() {
 		if decoder.StackDepth() > MaxDepth {
-			field, _, _ := strings.Cut(fieldPath(decoder.StackPointer()), "[")
-			field, _, _ = strings.Cut(field, ".")
-			return problem.At(problem.StatusMalformed, field, "JSON nesting is past the limit of %d levels; flatten it", MaxDepth)
+			return tooDeep(decoder)
 		}
 	}
 	return nil
+}
+
+func tooDeep(decoder *jsontext.Decoder) error {
+	field, _, _ := strings.Cut(fieldPath(decoder.StackPointer()), ".")
+	return problem.At(problem.StatusMalformed, field, "JSON nesting is past the limit of %d levels; flatten it", MaxDepth)
 }
 
 // Canonical returns valid JSON with sorted keys and without spacing. Numbers keep every digit.
