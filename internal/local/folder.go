@@ -1,0 +1,71 @@
+// Package local is this machine's own Callward: its data folder, and the server that runs on it.
+package local
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// The files of the data folder that hold the tokens of the local server's first keys.
+const (
+	AdminTokenFile = "admin.token"
+	AgentTokenFile = "agent.token"
+)
+
+// Folder is the absolute path of a data folder.
+type Folder string
+
+// Find returns the data folder: dir if it is given, else CALLWARD_DATA, else .callward in the home folder.
+func Find(dir string) (Folder, error) {
+	if dir == "" {
+		dir = os.Getenv("CALLWARD_DATA")
+	}
+	if dir == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", fmt.Errorf("no data folder: %w; set CALLWARD_DATA", err)
+		}
+		dir = filepath.Join(home, ".callward")
+	}
+	path, err := filepath.Abs(dir)
+	return Folder(path), err
+}
+
+// Create makes the folder, for its owner alone, unless it exists.
+func (f Folder) Create() error {
+	if err := os.MkdirAll(string(f), 0o700); err != nil {
+		return fmt.Errorf("creating the data folder: %w; choose another with CALLWARD_DATA", err)
+	}
+	return nil
+}
+
+// Path returns the path of a file in the folder.
+func (f Folder) Path(name string) string { return filepath.Join(string(f), name) }
+
+// Read returns a small file's text without the white space around it.
+func (f Folder) Read(name string) (string, error) {
+	text, err := os.ReadFile(f.Path(name))
+	return strings.TrimSpace(strings.TrimPrefix(string(text), "\uFEFF")), err
+}
+
+// Save replaces a file with one line that only its owner can read. A reader sees all of it or none.
+func (f Folder) Save(name, line string) error {
+	file, err := os.CreateTemp(string(f), name+".*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	if _, err := file.WriteString(line + "\n"); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), f.Path(name))
+}
