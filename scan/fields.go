@@ -1,0 +1,81 @@
+package scan
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/callward-dev/callward/internal/strictjson"
+	"github.com/callward-dev/callward/scan/internal/clue"
+	"github.com/callward-dev/callward/scan/internal/place"
+	"github.com/callward-dev/callward/scan/internal/prose"
+	"github.com/callward-dev/callward/skill"
+)
+
+// readFields reads the description and every string of the manifest, keys included.
+func (s *scanner) readFields() error {
+	s.reportField("description", s.readField(s.record.Description, ""))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(s.record.Manifest))
+	for key := ""; ; {
+		token, err := decoder.ReadToken()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return strictjson.Explain(err)
+		}
+		if token.Kind() != '"' {
+			key = ""
+			continue
+		}
+		text := token.String()
+		if clues := s.readField(text, key); len(clues) > 0 {
+			s.reportField(fieldName(decoder), clues)
+		}
+		key = ""
+		if parent, count := decoder.StackIndex(decoder.StackDepth()); parent == '{' && count%2 == 1 {
+			key = text
+		}
+	}
+}
+
+// readField reads one string, which is the value of key if that is not empty.
+func (s *scanner) readField(text, key string) []clue.Clue {
+	if s.record.Learnt {
+		return prose.Injections(text)
+	}
+	clues := append(prose.LiteralInjections(text), s.mentionedTools(text)...)
+	if key != "$schema" && key != "$id" {
+		for at, host := range place.Links(text) {
+			if !HostCovered(s.record.Scopes.Network, host) {
+				clues = append(clues, clue.Clue{Kind: skill.NetworkEgress, Target: host, At: at})
+			}
+		}
+	}
+	return clues
+}
+
+func (s *scanner) reportField(location string, clues []clue.Clue) {
+	for _, c := range clues {
+		s.report(c.Kind, c.Target, location)
+	}
+}
+
+// fieldName names the string that the decoder has just read.
+func fieldName(decoder *jsontext.Decoder) string {
+	var name strings.Builder
+	name.WriteString("manifest")
+	depth := 0
+	for step := range decoder.StackPointer().Tokens() {
+		depth++
+		if parent, _ := decoder.StackIndex(depth); parent == '[' {
+			name.WriteString("[" + step + "]")
+		} else {
+			fmt.Fprintf(&name, ".%.64s", step)
+		}
+	}
+	return name.String()
+}

@@ -1,0 +1,12 @@
+// Package clue is how the readers of prose and code report what they see.
+package clue
+
+import "github.com/callward-dev/callward/skill"
+
+// Clue is a finding before it has a location and its wording.
+type Clue struct {
+	Kind   skill.FindingKind
+	Target string
+	// At is a byte offset in the text that was read.
+	At int
+}

@@ -1,0 +1,67 @@
+package place
+
+import (
+	"iter"
+	"net/url"
+	"strings"
+	"sync"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/callward-dev/callward/scan/internal/needle"
+)
+
+var schemes = sync.OnceValue(func() *needle.Set { return needle.New([]string{"http://", "https://"}) })
+
+// Links yields the offset and the host of each HTTP(S) URL in text.
+func Links(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		for at := range schemes().Find(text) {
+			if host := Host(text[at:]); host != "" && !yield(at, host) {
+				return
+			}
+		}
+	}
+}
+
+// Host returns the host that an address starts with, in lower case and without a port. The address
+// may lack its scheme, and may run on into other text.
+func Host(address string) string {
+	if scheme, _, found := strings.Cut(address[:min(len(address), 12)], "://"); found && !strings.ContainsAny(scheme, "/?#.") {
+		address = strings.TrimLeft(address[len(scheme)+3:], "/")
+	}
+	if end := strings.IndexFunc(address, endsAuthority); end >= 0 {
+		address = address[:end]
+	}
+	address = address[strings.LastIndexByte(address, '@')+1:]
+	if inside, bracketed := strings.CutPrefix(address, "["); bracketed {
+		inside, _, _ = strings.Cut(inside, "]")
+		return strings.ToLower(inside)
+	}
+	if unescaped, err := url.PathUnescape(address); err == nil {
+		address = unescaped
+	}
+	address = strings.Map(asInHost, norm.NFKC.String(address))
+	if end := strings.IndexFunc(address, endsHost); end >= 0 {
+		address = address[:end]
+	}
+	return strings.TrimRight(address, ".*")
+}
+
+func endsAuthority(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("/\\?#\"`<>", r) }
+
+// asInHost maps a character as name resolution does.
+func asInHost(r rune) rune {
+	switch {
+	case r == '。':
+		return '.'
+	case unicode.Is(unicode.Cf, r):
+		return -1
+	}
+	return unicode.ToLower(r)
+}
+
+func endsHost(r rune) bool {
+	return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) && !strings.ContainsRune("-._*", r)
+}

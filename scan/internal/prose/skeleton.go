@@ -1,0 +1,117 @@
+package prose
+
+import (
+	"sort"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A skeleton is a text reduced to its letters, so that no spacing, emphasis, line break or look-alike
+// changes it. Phrases are matched there, and then checked against the text itself.
+type skeleton struct {
+	text    string
+	letters string
+	// marks ties letters to the text at intervals, which costs less than an offset for each.
+	marks []mark
+}
+
+type mark struct{ letter, offset int }
+
+const (
+	markInterval = 256
+	// needsCare stands for a byte that may start an escape or a character of several bytes.
+	needsCare = 0xFF
+)
+
+// letterFor maps a byte to its letter in a skeleton, or to 0 if it has none.
+var letterFor = sync.OnceValue(func() *[256]byte {
+	var table [256]byte
+	for c := byte('a'); c <= 'z'; c++ {
+		table[c], table[c-'a'+'A'] = c, c
+	}
+	const standIns = "0o1i2z3e4a5s6g7t8b9g@a$sliLi"
+	for i := 0; i < len(standIns); i += 2 {
+		table[standIns[i]] = standIns[i+1]
+	}
+	for c := utf8.RuneSelf; c < len(table); c++ {
+		table[c] = needsCare
+	}
+	table['\\'], table['&'], table['<'] = needsCare, needsCare, needsCare
+	return &table
+})
+
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
+
+func newSkeleton(text string) *skeleton {
+	s := &skeleton{text: text, marks: make([]mark, 0, len(text)/markInterval+1)}
+	buffer := scratch.Get().(*[]byte) //nolint:errcheck // the pool holds nothing else
+	defer scratch.Put(buffer)
+	letters := (*buffer)[:0]
+	for at := 0; at < len(text); {
+		s.marks = append(s.marks, mark{len(letters), at})
+		letters, at = appendLetters(letters, text, at, min(at+markInterval, len(text)))
+	}
+	s.letters, *buffer = string(letters), letters
+	return s
+}
+
+// appendLetters appends the letters of the characters that start in text[at:end], at most
+// markInterval bytes, and returns the offset after them.
+func appendLetters(out []byte, text string, at, end int) ([]byte, int) {
+	table := letterFor()
+	var run [markInterval]byte
+	for at < end {
+		count := uint(0)
+		for ; at < end; at++ {
+			letter := table[text[at]]
+			if letter == needsCare {
+				break
+			}
+			// Whether a byte is a letter cannot be predicted, so count without a branch.
+			run[count%markInterval] = letter
+			count += uint(letter >> 6)
+		}
+		out = append(out, run[:count]...)
+		if at < end {
+			r, size := character(text[at:])
+			out, at = appendLettersOf(out, r, table), at+size
+		}
+	}
+	return out, at
+}
+
+func appendLettersOf(out []byte, r rune, table *[256]byte) []byte {
+	if r >= 0x2500 && r <= 0x259F { // the boxes of diagrams, by far the commonest
+		return out
+	}
+	var plain [32]byte
+	for rest := appendPlain(plain[:0], r); len(rest) > 0; {
+		part, size := utf8.DecodeRune(rest)
+		if letter := table[rest[0]]; letter != 0 && letter != needsCare {
+			out = append(out, letter)
+		} else if size > 1 && unicode.IsLetter(part) {
+			out = append(out, rest[:size]...)
+		}
+		rest = rest[size:]
+	}
+	return out
+}
+
+// locate returns where in the text the character of a letter starts and ends.
+func (s *skeleton) locate(letter int) (start, end int) {
+	from := s.marks[sort.Search(len(s.marks), func(i int) bool { return s.marks[i].letter > letter })-1]
+	var buffer [32]byte
+	table := letterFor()
+	for count, at := from.letter, from.offset; ; at = end {
+		if simple := table[s.text[at]]; simple != needsCare {
+			count, end = count+int(simple>>6), at+1
+		} else {
+			r, size := character(s.text[at:])
+			count, end = count+len(appendLettersOf(buffer[:0], r, table)), at+size
+		}
+		if count > letter {
+			return at, end
+		}
+	}
+}
