@@ -8,11 +8,14 @@ import (
 	"os"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/callward-dev/callward/client"
 	"github.com/callward-dev/callward/internal/local"
+	"github.com/callward-dev/callward/internal/strictjson"
+	"github.com/callward-dev/callward/internal/textfile"
 	"github.com/callward-dev/callward/wire"
 )
 
@@ -43,6 +46,23 @@ func readInput(cmd *cobra.Command, path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s is past the limit of %d MiB", path, wire.MaxBodyBytes>>20)
 	}
 	return data, err
+}
+
+// readJSON reads a JSON file that a person saved.
+func readJSON(cmd *cobra.Command, path string) (jsontext.Value, error) {
+	data, err := readInput(cmd, path)
+	if err != nil {
+		return nil, err
+	}
+	return parseJSON(path, textfile.Decode(data))
+}
+
+func parseJSON(name string, text []byte) (jsontext.Value, error) {
+	var value jsontext.Value
+	if err := strictjson.Decode(text, &value); err != nil {
+		return nil, fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "body: "))
+	}
+	return value, nil
 }
 
 // interactive reports whether a person is there to answer a question.

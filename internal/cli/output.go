@@ -51,6 +51,14 @@ func (f *format) print(cmd *cobra.Command, value any, text func(w io.Writer)) er
 	return err
 }
 
+// aside returns where text for a person goes: standard output, unless that is kept for data.
+func (f *format) aside(cmd *cobra.Command) io.Writer {
+	if f.name == "text" {
+		return cmd.OutOrStdout()
+	}
+	return cmd.ErrOrStderr()
+}
+
 func printJSON(w io.Writer, value any) error {
 	text, err := json.Marshal(value, jsontext.WithIndent("  "), json.Deterministic(true))
 	if err != nil {
@@ -94,9 +102,25 @@ func cell(value any) string {
 			return ""
 		}
 		return v.Local().Format(time.DateTime)
+	case jsontext.Value:
+		return string(v)
 	case []string:
 		return strings.Join(v, ", ")
 	default:
 		return fmt.Sprint(v)
 	}
+}
+
+// fact adds an indented row of a label and its value, unless the value is empty.
+func (t table) fact(label string, value any) {
+	if text := cell(value); text != "" {
+		t.row("  "+label, text)
+	}
+}
+
+func choose(condition bool, ifTrue, ifFalse string) string {
+	if condition {
+		return ifTrue
+	}
+	return ifFalse
 }

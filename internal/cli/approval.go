@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/callward-dev/callward/client"
+	"github.com/callward-dev/callward/internal/safetext"
+	"github.com/callward-dev/callward/wire"
+)
+
+func init() {
+	register("", group("approval", "Answer the calls that are held for a person", `
+  callward approval list
+  callward approval approve ID
+  callward approval reject ID --note "use the staging database"`))
+	register("approval", newApprovalListCommand, newApprovalShowCommand, newApproveCommand, newRejectCommand, newApprovalRevokeCommand)
+}
+
+func newApprovalListCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "list",
+		Aliases: []string{"ls"},
+		Short:   "List held calls, with their whole arguments",
+		Example: `
+  callward approval list
+  callward approval list --state all
+  callward approval list --standing`,
+		Args: cobra.NoArgs,
+	}
+	var filter wire.ApprovalQuery
+	cmd.Flags().StringVar((*string)(&filter.State), "state", string(wire.Pending), "pending, approved, rejected, expired, used or all")
+	cmd.Flags().BoolVar(&filter.Standing, "standing", false, "list the standing approvals that are in force")
+	cmd.MarkFlagsMutuallyExclusive("state", "standing")
+	limit := cmd.Flags().Int("limit", wire.DefaultPageSize, "the most to list; 0 for all")
+	out := formatFlag(cmd)
+	cmd.RunE = asPerson(func(cmd *cobra.Command, server *client.Client, _ []string) error {
+		if filter.Standing || filter.State == "all" {
+			filter.State = ""
+		}
+		list, err := collect(*limit, func(paging wire.Paging) (wire.Page[wire.Approval], error) {
+			filter.Paging = paging
+			return server.Approvals(cmd.Context(), filter)
+		})
+		if err != nil {
+			return err
+		}
+		if filter.State == wire.Pending {
+			return printList(cmd, out, list, "No calls are waiting.", printPending)
+		}
+		return printList(cmd, out, list, "No approvals found.", printApprovalTable)
+	})
+	return cmd
+}
+
+// onApproval completes a command that does one thing to an approval and then shows it.
+func onApproval(cmd *cobra.Command, act func(server *client.Client, ctx context.Context, id string) (wire.Approval, error)) *cobra.Command {
+	out := formatFlag(cmd)
+	cmd.Args = cobra.ExactArgs(1)
+	cmd.RunE = asPerson(func(cmd *cobra.Command, server *client.Client, args []string) error {
+		if args[0] == "" {
+			return usagef("the id is empty; `callward approval list` shows the ids")
+		}
+		approval, err := act(server, cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return out.print(cmd, approval, func(w io.Writer) { printApproval(w, approval) })
+	})
+	return cmd
+}
+
+func newApprovalShowCommand() *cobra.Command {
+	return onApproval(&cobra.Command{
+		Use:     "show ID",
+		Short:   "Show one approval",
+		Example: "  callward approval show ID",
+	}, (*client.Client).Approval)
+}
+
+func newApproveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "approve ID",
+		Short: "Let a held call run",
+		Long: `Let a held call run once, with the arguments shown. --run and --for make a standing approval, which
+covers that key's held calls of the same tool whatever their arguments. No approval lifts a denial.`,
+		Example: `
+  callward approval approve ID
+  callward approval approve ID --run
+  callward approval approve ID --for 30m --note "migration window"`,
+	}
+	var answer wire.Answer
+	cmd.Flags().StringVar(&answer.Note, "note", "", "a note for the agent and the record")
+	forRun := cmd.Flags().Bool("run", false, "cover this tool for the rest of the run")
+	period := cmd.Flags().Duration("for", 0, "cover this tool for a time, such as 30m")
+	cmd.MarkFlagsMutuallyExclusive("run", "for")
+	return onApproval(cmd, func(server *client.Client, ctx context.Context, id string) (wire.Approval, error) {
+		if *forRun {
+			answer.Scope = wire.ScopeRun
+		}
+		if cmd.Flags().Changed("for") {
+			if *period < time.Second {
+				return wire.Approval{}, usagef("--for is %s; give at least 1s", *period)
+			}
+			answer.Scope, answer.ForSeconds = wire.ScopeTime, int64(*period/time.Second)
+		}
+		return server.Approve(ctx, id, answer)
+	})
+}
+
+func newRejectCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "reject ID",
+		Short:   "Deny a held call",
+		Long:    "Deny a held call. The same call is denied until its approval would have expired.",
+		Example: `  callward approval reject ID --note "use the staging database"`,
+	}
+	note := cmd.Flags().String("note", "", "a note for the agent and the record")
+	return onApproval(cmd, func(server *client.Client, ctx context.Context, id string) (wire.Approval, error) {
+		return server.Reject(ctx, id, wire.Answer{Note: *note})
+	})
+}
+
+func newApprovalRevokeCommand() *cobra.Command {
+	return onApproval(&cobra.Command{
+		Use:   "revoke ID",
+		Short: "End a standing approval, or one that is not used yet",
+		Example: `
+  callward approval list --standing
+  callward approval revoke ID`,
+	}, (*client.Client).RevokeApproval)
+}
+
+// printPending cuts nothing short: what a reviewer does not see, they cannot judge.
+func printPending(w io.Writer, approvals []wire.Approval) {
+	for _, approval := range approvals {
+		printApproval(w, approval)
+		fmt.Fprintln(w)
+	}
+	say(w, "Answer with `callward approval approve ID` or `callward approval reject ID`.")
+}
+
+func printApproval(w io.Writer, a wire.Approval) {
+	say(w, "%s %s: %s", a.ID, a.State, a.Tool)
+	t := newTable(w)
+	t.fact("Arguments", a.Arguments)
+	t.fact("Folder", a.Cwd)
+	for _, load := range a.Loads {
+		t.fact("Loads", load.Skill+" "+load.Digest)
+	}
+	t.fact("Held because", a.Message)
+	t.fact("Key", a.Actor.Name)
+	t.fact("Run", a.RunID)
+	if a.State == wire.Approved {
+		t.fact("Covers", map[wire.Scope]string{
+			wire.ScopeOnce: "this call, once",
+			wire.ScopeRun:  "this key's held calls of the tool in this run",
+			wire.ScopeTime: "this key's held calls of the tool, until it expires",
+		}[a.Scope])
+	}
+	t.fact("Answered by", a.DecidedBy)
+	t.fact("Note", a.Note)
+	t.fact("Expires", a.ExpiresAt)
+	t.flush()
+}
+
+func printApprovalTable(w io.Writer, approvals []wire.Approval) {
+	t := newTable(w, "ID", "STATE", "SCOPE", "TOOL", "KEY", "EXPIRES", "ARGUMENTS")
+	for _, a := range approvals {
+		t.row(a.ID, a.State, a.Scope, a.Tool, a.Actor.Name, a.ExpiresAt, safetext.Cut(string(a.Arguments), 60))
+	}
+	t.flush()
+}
