@@ -94,10 +94,9 @@ func union(a, b []FindingID) []FindingID {
 	})
 }
 
-// keepPins gives a fresh scan the stored pins, and a finding for each drift, which no scan can see.
-func (r *Report) keepPins(pins *Pins) {
+// addDrift gives a fresh scan a finding for each drift, which no scan can see.
+func (r *Report) addDrift(pins *Pins) {
 	s := &r.Skill
-	s.Pins = pins
 	drifts := pins.Drift()
 	if len(drifts) == 0 {
 		return
