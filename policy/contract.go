@@ -20,6 +20,8 @@ type Input struct {
 	RunID, Cwd, Home string
 	// History may be nil, in which case a condition that asks it fails.
 	History History
+
+	facts facts
 }
 
 // History counts the calls that were allowed before this one.

@@ -1,0 +1,171 @@
+package secret
+
+import (
+	"slices"
+	"strings"
+	"sync"
+)
+
+// The kinds that are known by their surroundings and not by a prefix.
+const (
+	KindPrivateKey    = "private_key"
+	KindURLPassword   = "url_password"
+	KindAuthorization = "authorization"
+	KindPassword      = "password"
+	kindJWT           = "jwt"
+	kindAWSSecret     = "aws_secret_key"
+)
+
+// token is a family of credentials: a prefix, then between shortest and longest characters of a set.
+type token struct {
+	kind, prefixes    string
+	set               charset
+	shortest, longest int
+}
+
+// unbounded is the length of a family with no fixed one.
+const unbounded = 1 << 24
+
+// A longer prefix stands before any shorter one that it starts with.
+var families = [...]token{
+	{"aws_access_key", "AKIA ASIA ABIA ACCA", upper | digit, 16, 16},
+	{"github_token", "ghp_ gho_ ghu_ ghs_ ghr_", alnum, 30, unbounded},
+	{"github_token", "github_pat_", urlSafe, 40, unbounded},
+	{"gitlab_token", "glpat- gldt- glrt-", urlSafe, 20, unbounded},
+	{"slack_token", "xoxb- xoxp- xoxa- xoxs- xoxr- xapp-", urlSafe, 20, unbounded},
+	{"slack_token", "hooks.slack.com/services/", alnum | base64Sign, 40, unbounded},
+	{"stripe_key", "sk_live_ rk_live_ sk_test_ rk_test_", alnum, 20, unbounded},
+	{"webhook_secret", "whsec_", alnum | base64Sign, 24, unbounded},
+	{"anthropic_key", "sk-ant-", urlSafe, 24, unbounded},
+	{"openai_key", "sk-proj- sk-svcacct- sk-admin- sk-or-v1-", urlSafe, 24, unbounded},
+	{"openai_key", "sk-", alnum, 32, unbounded},
+	{"google_key", "AIza", urlSafe, 35, 35},
+	{"google_key", "GOCSPX- ya29.", urlSafe, 28, unbounded},
+	{"npm_token", "npm_", alnum, 36, 36},
+	{"pypi_token", "pypi-AgE", urlSafe, 50, unbounded},
+	{"huggingface_token", "hf_", alnum, 34, 40},
+	{"nvidia_key", "nvapi-", urlSafe, 40, unbounded},
+	{"sendgrid_key", "SG.", urlSafe | dot, 66, 67},
+	{"digitalocean_token", "dop_v1_ doo_v1_", alnum, 64, 64},
+	{"docker_token", "dckr_pat_", urlSafe, 24, unbounded},
+	{"shopify_token", "shpat_ shpss_", alnum, 32, 32},
+	{"vault_token", "hvs.", urlSafe, 24, unbounded},
+	{"age_key", "AGE-SECRET-KEY-1", upper | digit, 58, 58},
+	{"callward_token", "cw_", urlSafe, 32, unbounded},
+	{kindJWT, "eyJ", urlSafe, 10, 2048},
+	{KindAuthorization, "Bearer bearer BEARER", urlSafe | dot | base64Sign, 8, unbounded},
+}
+
+// CredentialKinds returns the name of each kind of credential, sorted.
+func CredentialKinds() []string {
+	kinds := []string{KindPrivateKey, KindURLPassword, KindPassword, kindAWSSecret}
+	for _, family := range families {
+		kinds = append(kinds, family.kind)
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
+}
+
+// tokenTable has one token for each prefix, and a bit for each pair of bytes that one starts with.
+type tokenTable struct {
+	pairs   [128][2]uint64
+	byFirst [128][]token
+}
+
+var tokenIndex = sync.OnceValue(func() *tokenTable {
+	table := new(tokenTable)
+	for _, family := range families {
+		for prefix := range strings.FieldsSeq(family.prefixes) {
+			family.prefixes = prefix
+			table.byFirst[prefix[0]] = append(table.byFirst[prefix[0]], family)
+			table.pairs[prefix[0]][prefix[1]>>6] |= 1 << (prefix[1] & 63)
+		}
+	}
+	return table
+})
+
+func (t *tokenTable) mayStart(first, second byte) bool {
+	return t.pairs[first&127][second>>6&1]>>(second&63)&1 != 0
+}
+
+// match returns the token that starts at start, if there is one.
+func (t *tokenTable) match(text string, start int) Match {
+	for i := range t.byFirst[text[start]] {
+		token := &t.byFirst[text[start]][i]
+		if !strings.HasPrefix(text[start:], token.prefixes) {
+			continue
+		}
+		body := start + len(token.prefixes)
+		if token.kind == KindAuthorization {
+			return t.matchBearer(text, body, token)
+		}
+		end := span(text, body, token.set, token.longest)
+		if end-body < token.shortest || end < len(text) && class[text[end]]&token.set&alnum != 0 {
+			continue
+		}
+		if token.kind == kindJWT {
+			if !strings.HasPrefix(text[end:], ".eyJ") {
+				continue
+			}
+			end = span(text, end, urlSafe|dot, unbounded)
+		}
+		return Match{token.kind, start, end, confidence(text[body:end])}
+	}
+	return Match{}
+}
+
+// matchBearer reads the value that follows the word "Bearer", which ends at word.
+func (t *tokenTable) matchBearer(text string, word int, bearer *token) Match {
+	if !strings.HasPrefix(text[word:], " ") || span(text, word+1, bearer.set, bearer.shortest) < word+1+bearer.shortest {
+		return Match{}
+	}
+	start := word + 1
+	end := span(text, start, bearer.set, bearer.longest)
+	if end-start < 20 && classesOf(text[start:end])&digit == 0 {
+		return Match{} // prose: "bearer authentication"
+	}
+	return t.refine(text, Match{KindAuthorization, start, end, Guess})
+}
+
+// refine gives a guess the kind and confidence of the first token inside it, so that it hides none.
+func (t *tokenTable) refine(text string, guess Match) Match {
+	for i := guess.Start; i+1 < guess.End; i = span(text, i, alnum, unbounded) + 1 {
+		if class[text[i]]&alnum == 0 || !t.mayStart(text[i], text[i+1]) || text[i]|0x20 == 'b' {
+			continue
+		}
+		if m := t.match(text, i); m.Kind != "" {
+			guess.End = max(guess.End, m.End)
+			if m.Confidence > Guess {
+				return Match{m.Kind, guess.Start, guess.End, m.Confidence}
+			}
+			i = m.End - 1
+		}
+	}
+	return guess
+}
+
+// confidence judges the random part of a credential.
+func confidence(body string) Confidence {
+	folded := strings.ToLower(body[:min(len(body), 256)])
+	has := func(part string) bool { return strings.Contains(folded, part) }
+	classes := classesOf(body)
+	isWords := classes&dash != 0 && classes&digit == 0 && classes&(upper|lower) != upper|lower
+	switch {
+	case isWords || slices.ContainsFunc([]string{"xxxxx", "your-", "your_", "placeholder", "redacted"}, has):
+		return Guess
+	case distinctBytes(folded) < 8 || slices.ContainsFunc([]string{"example", "abcdef", "123456", "000000", "dummy"}, has):
+		return Sample
+	}
+	return Likely
+}
+
+func distinctBytes(text string) (count int) {
+	var seen [256]bool
+	for i := range len(text) {
+		if !seen[text[i]] {
+			seen[text[i]] = true
+			count++
+		}
+	}
+	return count
+}

@@ -1,0 +1,52 @@
+package policy
+
+import (
+	_ "embed"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/callward-dev/callward/wire"
+)
+
+var (
+	//go:embed baseline.yaml
+	baselineText string
+	//go:embed self-protection.yaml
+	selfProtectionText string
+)
+
+// BaselineText returns the rules of the Secure Agents baseline, as the policy file that they are.
+func BaselineText() string { return baselineText }
+
+var baseline = sync.OnceValue(func() *Policy { return must(Load([]byte(baselineText))) })
+
+// Baseline returns the rules of the Secure Agents baseline.
+func Baseline() *Policy { return baseline() }
+
+var guardrails = sync.OnceValue(func() *Policy {
+	rules := slices.DeleteFunc(must(Parse([]byte(baselineText))).Rules, func(r wire.Rule) bool {
+		return r.Name == "baseline-private-address"
+	})
+	for i := range rules {
+		rules[i].Name = strings.Replace(rules[i].Name, "baseline-", "guardrail-", 1)
+		rules[i].Verdict = wire.PendingApproval
+	}
+	return must(Compile(wire.Policy{Rules: rules}))
+})
+
+// Guardrails returns the baseline's rules on destructive commands and credentials, as holds.
+func Guardrails() *Policy { return guardrails() }
+
+// SelfProtection returns rules that deny a call which would touch Callward's data folder, run its admin
+// commands or change an agent's hook settings. It compiles them anew, so keep the result.
+func SelfProtection(dataDir string) *Policy {
+	doc := must(Parse([]byte(selfProtectionText)))
+	if dataDir == "" {
+		doc.Rules = doc.Rules[1:]
+	} else {
+		doc.Rules[0].When = strings.ReplaceAll(doc.Rules[0].When, "DATA_DIR", strconv.QuoteToASCII(dataDir))
+	}
+	return must(Compile(doc))
+}

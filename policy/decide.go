@@ -1,0 +1,68 @@
+package policy
+
+import (
+	"github.com/callward-dev/callward/internal/glob"
+	"github.com/callward-dev/callward/wire"
+)
+
+// maxFailureBytes is roughly where an Outcome stops listing failed conditions.
+const maxFailureBytes = 1024
+
+// Decide returns what the first matching rule, or else the default, says of a call for one owner.
+// skillName is folded, and empty for a tool with no owner. Shadow mode is the caller's concern.
+//
+// When a condition fails, an allow or audit rule does not match, a deny rule denies, and any other rule
+// holds the call unless the next rule that matches denies it.
+func (p *Policy) Decide(in *Input, skillName string) Outcome {
+	in.facts.skill = skillName
+	var (
+		// floor is a rule that might have matched, whose verdict the outcome must reach.
+		floor, decisive *rule
+		floorVerdict    wire.Verdict
+		hasFailed       bool
+		failures        string
+	)
+	p.byTool.Each(in.Tool, func(i int) bool {
+		r := &p.rules[i]
+		if r.skillGlob != "*" && !glob.Match(r.skillGlob, skillName) {
+			return true
+		}
+		result := evaluation{isTrue: true}
+		if r.when != nil {
+			result = r.when.evaluate(in)
+		}
+		if result.failure != "" && len(failures) < maxFailureBytes {
+			if failures != "" {
+				failures += "; "
+			}
+			failures += "the condition of rule " + r.Name + " failed: " + result.failure
+		}
+		isPermissive := r.Verdict == wire.Allow || r.Verdict == wire.Audit
+		switch {
+		case result.failure != "" && r.Verdict == wire.Deny:
+			decisive, hasFailed = r, true
+		case result.failure != "" && !isPermissive && floorVerdict != wire.PendingApproval:
+			floor, floorVerdict = r, wire.PendingApproval
+		case result.isTrue && result.isPartial && isPermissive:
+			// What could not be resolved frees no call, but it can still mark one.
+			if floor == nil && r.Verdict == wire.Audit {
+				floor, floorVerdict = r, wire.Audit
+			}
+		case result.isTrue:
+			decisive = r
+		}
+		return decisive == nil
+	})
+
+	out := Outcome{Verdict: p.doc.DefaultVerdict, Failure: failures, Failed: hasFailed}
+	if decisive != nil {
+		out.Verdict, out.Rule, out.Redact = decisive.Verdict, decisive.Rule, decisive.redact
+		out.RateLimited = decisive.when != nil && decisive.when.isRateLimit
+	}
+	isHeld := floorVerdict == wire.PendingApproval
+	if floor != nil && (floorVerdict.StricterThan(out.Verdict) || isHeld && decisive == nil) {
+		out.Verdict, out.Rule, out.Failed, out.RateLimited = floorVerdict, floor.Rule, isHeld, false
+		out.Redact = chain(floor.redact, out.Redact)
+	}
+	return out
+}

@@ -1,0 +1,141 @@
+package policy
+
+import (
+	"errors"
+	"reflect"
+	"slices"
+	"sync"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/ext"
+	"cel.dev/cel-go/interpreter"
+
+	"github.com/callward-dev/callward/internal/inspect/secret"
+)
+
+// callVariable is the Input itself, which macros pass to the functions that need it. No author can write its name.
+const callVariable = "@call"
+
+// overloadPrefix marks Callward's own functions.
+const overloadPrefix = "callward_"
+
+const maxRegexpInstructions = 2000
+
+// run is the variable of that name.
+type run struct {
+	ID string `cel:"id"`
+}
+
+var environment = sync.OnceValue(func() *cel.Env {
+	texts := cel.ListType(cel.StringType)
+	options := []cel.EnvOption{
+		cel.Types(cel.NativeTypeFor[run](types.ParseStructTags(true))),
+		ext.Strings(), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true),
+		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateRegexLiterals(),
+			cel.ValidateRegexProgramSizeLimit(maxRegexpInstructions)),
+		cel.Variable(callVariable, cel.DynType),
+		cel.Variable("args", cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable("run", cel.ObjectType("policy.run")),
+	}
+	for _, name := range []string{"tool", "skill", "cwd", "home"} {
+		options = append(options, cel.Variable(name, cel.StringType))
+	}
+	for _, name := range []string{"grant", "credentials", "personal_data"} {
+		options = append(options, cel.Variable(name, texts))
+	}
+	base := must(cel.NewEnv(slices.Concat(options, historyFunctions())...))
+	return must(base.Extend(cel.CustomTypeAdapter(&adapter{base.CELTypeAdapter()})))
+})
+
+// must is for what is fixed in the source and covered by every test.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// facts is what conditions have worked out about one call so far.
+type facts struct {
+	skill         string
+	frame         interpreter.ExecutionFrame
+	cost          uint64
+	sawUnresolved bool
+
+	credentials, personalData ref.Val
+}
+
+// activation gives conditions their variables. It is also the value of callVariable.
+type activation Input
+
+func (a *activation) ResolveName(name string) (any, bool) {
+	f := &a.facts
+	switch name {
+	case "args":
+		return a.Args, true
+	case "tool":
+		return a.Tool, true
+	case "skill":
+		return f.skill, true
+	case "grant":
+		return a.Grant, true
+	case "run":
+		return &run{a.RunID}, true
+	case "cwd":
+		return a.Cwd, true
+	case "home":
+		return a.Home, true
+	case callVariable:
+		return a, true
+	case "credentials":
+		if f.credentials == nil {
+			f.credentials = kindsIn(a.RawArgs, secret.FindNamed)
+		}
+		return f.credentials, true
+	case "personal_data":
+		if f.personalData == nil {
+			f.personalData = kindsIn(a.RawArgs, func(_, text string) []secret.Match { return secret.FindPersonal(text) })
+		}
+		return f.personalData, true
+	}
+	return nil, false
+}
+
+// kindsIn lists the kinds that find is sure of anywhere in the arguments.
+func kindsIn(arguments []byte, find secret.Finder) ref.Val {
+	var kinds []string
+	secret.WalkJSON(arguments, func(s secret.Scalar) {
+		kinds = appendKinds(kinds, find(s.Name, s.Text))
+	})
+	return textList(kinds)
+}
+
+func appendKinds(kinds []string, matches []secret.Match) []string {
+	for _, m := range matches {
+		if m.Confidence > secret.Guess && !slices.Contains(kinds, m.Kind) {
+			kinds = append(kinds, m.Kind)
+		}
+	}
+	return kinds
+}
+
+var emptyList = sync.OnceValue(func() ref.Val { return types.NewStringList(types.DefaultTypeAdapter, nil) })
+
+func textList(texts []string) ref.Val {
+	if len(texts) == 0 {
+		return emptyList()
+	}
+	return types.NewStringList(types.DefaultTypeAdapter, texts)
+}
+
+func (a *activation) Parent() interpreter.Activation { return nil }
+
+func (a *activation) ConvertToNative(reflect.Type) (any, error) { return nil, errors.ErrUnsupported }
+func (a *activation) ConvertToType(ref.Type) ref.Val            { return types.NoSuchOverloadErr() }
+func (a *activation) Equal(ref.Val) ref.Val                     { return types.False }
+func (a *activation) Type() ref.Type                            { return types.DynType }
+func (a *activation) Value() any                                { return a }
+
+var literalChecks = map[string]func(string) error{}
