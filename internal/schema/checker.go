@@ -33,7 +33,7 @@ func newChecker(document any, draft *jsonschema.Draft) (*checker, error) {
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
 	compiler.UseRegexpEngine(c.compilePattern)
 	compiler.RegisterVocabulary(&jsonschema.Vocabulary{
-		URL: location + ":meter",
+		URL: "callward:///meter",
 		Compile: func(ctx *jsonschema.CompilerContext, _ map[string]any) (jsonschema.SchemaExt, error) {
 			nodes = append(nodes, ctx.Enqueue(nil))
 			return nil, nil

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	location = "urn:callward:schema"
+	location = "callward:///schema"
 	// spareCheckers is how many compiled copies a schema keeps for concurrent checks.
 	spareCheckers = 4
 )

@@ -1,0 +1,69 @@
+package firewall
+
+import (
+	"slices"
+
+	"github.com/callward-dev/callward/internal/glob"
+	"github.com/callward-dev/callward/skill"
+)
+
+// attribution says whose tool is being called.
+type attribution struct {
+	// owners has the server whose prefix the tool has, if there is one, first.
+	owners []*owner
+	// declared says that an owner may, and does, vouch for the tool.
+	declared bool
+	builtin  bool
+}
+
+// attribute builds its list of owners in scratch.
+func (s *Snapshot) attribute(scratch []*owner, toolKey string) attribution {
+	a := attribution{owners: s.claims.claimants(scratch, toolKey)}
+	a.builtin = slices.ContainsFunc(a.owners, func(o *owner) bool { return o.builtin })
+	if a.builtin {
+		// The others only borrow an agent's own tool.
+		a.owners = slices.DeleteFunc(a.owners, func(o *owner) bool { return !o.builtin && o.Kind != skill.KindMCPServer })
+	}
+	a.declared = len(a.owners) > 0
+	// A server's name may have dots, so each one can end a prefix. The longest prefix has the last word.
+	for end := range len(toolKey) {
+		if toolKey[end] != '.' {
+			continue
+		}
+		server := s.skills.Get(toolKey[:end])
+		if server == nil || server.Kind != skill.KindMCPServer {
+			continue
+		}
+		at := slices.Index(a.owners, server)
+		if a.declared = at >= 0; a.declared {
+			a.owners = slices.Delete(a.owners, at, at+1)
+		}
+		a.owners = slices.Insert(a.owners, 0, server)
+	}
+	return a
+}
+
+// borrows reports whether a skill that is no owner of the tool becomes one when a call names it.
+func (o *owner) borrows(toolKey string) bool {
+	return o.IsPackage() || glob.MatchAny(o.allowed, toolKey)
+}
+
+// Standing is what a workspace holds about a tool, whatever its arguments.
+type Standing struct {
+	// Owner is the skill that the tool belongs to. It is nil if nobody has registered the tool.
+	Owner *skill.Skill
+	// Declared says that the tool is on the workspace's allow-list.
+	Declared bool
+	// Mode is the strictest among its owners.
+	Mode skill.Mode
+}
+
+// Standing returns what the workspace holds about a tool.
+func (s *Snapshot) Standing(tool string) Standing {
+	a := s.attribute(nil, skill.ToolKey(tool))
+	standing := Standing{Declared: a.declared, Mode: skill.ModeAllow}
+	for _, o := range slices.Backward(a.owners) {
+		standing.Owner, standing.Mode = o.Skill, skill.Strictest(standing.Mode, o.Mode)
+	}
+	return standing
+}

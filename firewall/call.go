@@ -1,0 +1,60 @@
+package firewall
+
+import (
+	"errors"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/callward-dev/callward/internal/strictjson"
+	"github.com/callward-dev/callward/policy"
+	"github.com/callward-dev/callward/problem"
+	"github.com/callward-dev/callward/skill"
+	"github.com/callward-dev/callward/wire"
+)
+
+// Call is a call that has been read, once and strictly.
+type Call struct {
+	wire.Call
+	// Key is the tool's name in the form in which names are compared.
+	Key string
+	// Args is the tree of the arguments. It is nil if they are no JSON object.
+	Args map[string]any
+}
+
+// Parse reads a call. Arguments that two JSON readers could take differently are refused.
+func Parse(call wire.Call) (*Call, error) {
+	if err := call.Validate(); err != nil {
+		return nil, err
+	}
+	if len(call.Arguments) == 0 {
+		call.Arguments = jsontext.Value("{}")
+	}
+	tree, err := strictjson.Tree(call.Arguments)
+	if p, ok := errors.AsType[*problem.Problem](err); ok {
+		return nil, problem.At(p.Status, "arguments", "%s", p.Detail)
+	} else if err != nil {
+		return nil, err
+	}
+	args, _ := tree.(map[string]any)
+	return &Call{Call: call, Key: skill.ToolKey(call.Tool), Args: args}, nil
+}
+
+// Caller is who makes a call, and what its run has done so far. None of it comes from the call.
+type Caller struct {
+	Grant []string
+	// Tools has a list of globs for each key in a session's chain that limits tools. A call must match all.
+	Tools [][]string
+	// Policy is the name of the key's policy. Empty, it is the default one.
+	Policy string
+	// Loaded lists the skills that the run has loaded.
+	Loaded []Loaded
+	// History may be nil, in which case conditions that count earlier calls fail.
+	History policy.History
+}
+
+// Loaded is a skill that a run has loaded.
+type Loaded struct {
+	wire.Load
+	// Approved says that a person approved this load, which lifts the quarantine of that digest.
+	Approved bool
+}

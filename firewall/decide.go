@@ -1,0 +1,87 @@
+package firewall
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/callward-dev/callward/skill"
+	"github.com/callward-dev/callward/wire"
+)
+
+// The five steps.
+const (
+	stepAllowList = iota
+	stepSchema
+	stepGrant
+	stepMode
+	stepRules
+)
+
+// Decide works out the verdict on a call: the strictest result of the five steps. All five always run,
+// so that the decision can be explained.
+func Decide(snapshot *Snapshot, caller *Caller, call *Call) (decision *Decision) {
+	d := &Decision{snapshot: snapshot, caller: caller, call: call}
+	for i := range d.steps {
+		d.steps[i].verdict = wire.Allow
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			d.steps[stepRules] = result{verdict: wire.Deny, reason: wire.ReasonError, detail: fmt.Sprintf("Callward failed while deciding (%T). Report this as a bug.", cause)}
+		}
+		d.conclude()
+		decision = d
+	}()
+	d.tool = snapshot.attribute(d.scratch[:0], call.Key)
+	d.gatherOwners()
+	d.checkAllowList()
+	d.checkSchema(call.Args, "The arguments")
+	d.checkGrant()
+	d.checkMode()
+	d.checkRules()
+	return d
+}
+
+// gatherOwners adds the borrowers that the call names or loads, or that its run has loaded.
+func (d *Decision) gatherOwners() {
+	d.owners = d.tool.owners
+	add := func(o *owner) {
+		if o != nil && !slices.Contains(d.owners, o) {
+			d.owners = append(d.owners, o)
+		}
+	}
+	if d.call.Skill != "" {
+		if d.named = d.find(d.call.Skill); d.named != nil && d.named.borrows(d.call.Key) {
+			add(d.named)
+		}
+	}
+	for _, load := range d.call.Loads {
+		add(d.find(load.Skill))
+	}
+	for _, loaded := range d.caller.Loaded {
+		add(d.find(loaded.Skill))
+	}
+}
+
+func (d *Decision) find(name string) *owner { return d.snapshot.skills.Get(skill.Fold(name)) }
+
+// observing reports whether observe mode is in effect.
+func (d *Decision) observing() bool {
+	return d.snapshot.settings.ObserveMode && !d.snapshot.settings.Baseline
+}
+
+// raise gives a step a result, unless it already has one as strict.
+func (d *Decision) raise(step int, r result) {
+	if r.verdict.StricterThan(d.steps[step].verdict) {
+		d.steps[step] = r
+	}
+}
+
+// shadow records a result that is reported and not enforced.
+func (d *Decision) shadow(step int, r result, why string) {
+	if d.Shadow == "" || r.verdict.StricterThan(d.Shadow) {
+		d.Shadow = r.verdict
+	}
+	r.detail = fmt.Sprintf("%s lets this run; it would be %s. %s", why, r.verdict, r.detail)
+	r.verdict, r.reason, r.counted = wire.Audit, "", false
+	d.raise(step, r)
+}

@@ -1,0 +1,130 @@
+package firewall
+
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/callward-dev/callward/policy"
+	"github.com/callward-dev/callward/skill"
+	"github.com/callward-dev/callward/wire"
+)
+
+// Decision is the verdict on a call, with all that is needed to explain it.
+type Decision struct {
+	Verdict wire.Verdict
+	Reason  wire.Reason
+	// Skill is the skill behind the verdict or, failing one, the tool's owner.
+	Skill string
+	// Rule is the rule that decided, if one did.
+	Rule string
+	// Shadow is what shadow mode or observe mode kept from being enforced.
+	Shadow wire.Verdict
+	// Arguments is what sanitize rules left of the arguments. It is nil if none applied.
+	Arguments jsontext.Value
+
+	snapshot *Snapshot
+	caller   *Caller
+	call     *Call
+
+	tool attribution
+	// owners are the tool's, and the borrowers that take part in this call.
+	owners     []*owner
+	scratch    [2]*owner
+	named      *owner
+	input      policy.Input
+	steps      [5]result
+	deciding   int
+	failures   []string
+	redactedBy []*wire.Rule
+	// answer is what a person said, once Approve or Reject is called.
+	answer string
+}
+
+// result is what one step says.
+type result struct {
+	verdict     wire.Verdict
+	reason      wire.Reason
+	detail      string
+	skill, rule string
+	// counted marks the result of a rate limit.
+	counted bool
+}
+
+// conclude takes the verdict from the first of the strictest steps.
+func (d *Decision) conclude() {
+	d.deciding = 0
+	for i := range d.steps {
+		if d.steps[i].verdict.StricterThan(d.steps[d.deciding].verdict) {
+			d.deciding = i
+		}
+	}
+	step := &d.steps[d.deciding]
+	d.Verdict, d.Reason, d.Skill, d.Rule = step.verdict, step.reason, step.skill, ""
+	if rules := &d.steps[stepRules]; rules.verdict == d.Verdict {
+		d.Rule = rules.rule
+	}
+	if d.Verdict.Runs() {
+		d.Reason = wire.ReasonOK
+	}
+	if d.Skill == "" && len(d.tool.owners) > 0 {
+		d.Skill = d.tool.owners[0].Name
+	}
+}
+
+// Approve lifts the holds, on a person's word. It lifts no denial.
+func (d *Decision) Approve(answer string) {
+	if d.Verdict != wire.PendingApproval {
+		return
+	}
+	d.answer, d.Verdict, d.Reason = answer, wire.Allow, wire.ReasonOK
+	if d.Arguments != nil {
+		d.Verdict = wire.Sanitize
+	} else if slices.ContainsFunc(d.steps[:], func(r result) bool { return r.verdict == wire.Audit }) {
+		d.Verdict = wire.Audit
+	}
+}
+
+// Reject denies the call, on a person's word. A call that is denied already keeps its reason.
+func (d *Decision) Reject(answer string) {
+	if d.Verdict != wire.Deny {
+		d.answer, d.Verdict, d.Reason, d.Rule = answer, wire.Deny, wire.ReasonApprovalRejected, ""
+	}
+}
+
+// RunArguments returns the arguments that the call would run with.
+func (d *Decision) RunArguments() jsontext.Value {
+	if d.Arguments != nil {
+		return d.Arguments
+	}
+	return d.call.Arguments
+}
+
+// Owners returns the skills whose mode counted for the call.
+func (d *Decision) Owners() []*skill.Skill {
+	skills := skillsOf(d.owners)
+	if d.named != nil && !slices.Contains(d.owners, d.named) {
+		skills = append(skills, d.named.Skill)
+	}
+	return skills
+}
+
+// ToolOwners returns the skills whose own tool was called, which leaves out borrowers.
+func (d *Decision) ToolOwners() []*skill.Skill { return skillsOf(d.tool.owners) }
+
+func skillsOf(owners []*owner) []*skill.Skill {
+	skills := make([]*skill.Skill, len(owners))
+	for i, o := range owners {
+		skills[i] = o.Skill
+	}
+	return skills
+}
+
+// Declared reports whether the tool is on the workspace's allow-list.
+func (d *Decision) Declared() bool { return d.tool.declared }
+
+// RateLimited reports whether the verdict comes from a rule that counts calls in a window.
+func (d *Decision) RateLimited() bool { return d.steps[d.deciding].counted }
+
+// HeldByMode reports whether a skill's mode holds the call, whatever else does.
+func (d *Decision) HeldByMode() bool { return d.steps[stepMode].verdict == wire.PendingApproval }

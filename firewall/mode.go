@@ -1,0 +1,115 @@
+package firewall
+
+import (
+	"fmt"
+	"slices"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/callward-dev/callward/skill"
+	"github.com/callward-dev/callward/wire"
+)
+
+func (d *Decision) checkMode() {
+	for _, o := range d.owners {
+		d.checkModeOf(o)
+	}
+	if d.named != nil {
+		d.checkModeOf(d.named)
+	} else if d.call.Skill != "" {
+		d.holdUnknown(d.call.Skill, "is not registered")
+	}
+	for _, load := range d.call.Loads {
+		o := d.find(load.Skill)
+		switch {
+		case d.loadApproved(load):
+		case o == nil:
+			d.holdUnknown(load.Skill, "is not registered")
+		case o.Digest != load.Digest:
+			d.holdUnknown(load.Skill, "differs from its registered version")
+		}
+	}
+	if len(d.tool.owners) == 0 {
+		d.checkFallback()
+	}
+}
+
+func (d *Decision) checkModeOf(o *owner) {
+	unreviewed := d.snapshot.settings.Baseline && !o.builtin && !o.Reviewed
+	if o.Mode == skill.ModeAllow && !unreviewed {
+		return
+	}
+	stop := stopFor(o)
+	switch {
+	case o.Mode == skill.ModeAllow:
+		stop.detail = fmt.Sprintf("The baseline quarantines %q until it is reviewed. %s", o.Name, reviewHint(o))
+	case o.Mode == skill.ModeQuarantine && o.provisional() && d.observing():
+		d.shadow(stepMode, stop, "Observe mode")
+		return
+	}
+	if stop.verdict == wire.Deny || !d.loadApproved(wire.Load{Skill: o.Name, Digest: o.Digest}) {
+		d.raise(stepMode, stop)
+	}
+}
+
+// checkFallback treats a tool with no owner as if it could be any skill's.
+func (d *Decision) checkFallback() {
+	strictest := d.snapshot.strictestSkill()
+	if strictest == nil || strictest.Mode == skill.ModeAllow {
+		return
+	}
+	stop := stopFor(strictest)
+	stop.detail = fmt.Sprintf("No skill declares %s, so it gets the strictest mode in the workspace: %s, of %q. Register or review a skill that has it in allowed_tools.",
+		d.call.Tool, strictest.Mode, strictest.Name)
+	if d.observing() {
+		d.shadow(stepMode, stop, "Observe mode")
+	} else {
+		d.raise(stepMode, stop)
+	}
+}
+
+func (d *Decision) holdUnknown(name, why string) {
+	d.raise(stepMode, result{
+		verdict: wire.PendingApproval, reason: wire.ReasonSkillQuarantined, skill: name,
+		detail: fmt.Sprintf("The skill %q %s. Add it with `callward skill add`, and review it.", name, why),
+	})
+}
+
+func (d *Decision) loadApproved(load wire.Load) bool {
+	return slices.ContainsFunc(d.caller.Loaded, func(l Loaded) bool {
+		return l.Approved && l.Digest == load.Digest && skill.Fold(l.Skill) == skill.Fold(load.Skill)
+	})
+}
+
+// stopFor is the result for an owner that is not simply allowed.
+func stopFor(o *owner) result {
+	stop := result{verdict: wire.PendingApproval, reason: wire.ReasonSkillQuarantined, skill: o.Name}
+	state := "in quarantine"
+	if o.Mode.StricterThan(skill.ModeQuarantine) {
+		stop.verdict, stop.reason, state = wire.Deny, wire.ReasonSkillBlocked, "blocked"
+	}
+	stop.detail = fmt.Sprintf("The skill %q is %s (%s). %s", o.Name, state, modeCause(o), reviewHint(o))
+	return stop
+}
+
+func modeCause(o *owner) string {
+	switch {
+	case o.ModeSetBy == skill.SetByPerson:
+		return "set by a person"
+	case o.ModeSetBy == skill.SetByReputation:
+		return fmt.Sprintf("its reputation reached %d", o.Reputation)
+	case o.AwaitsFirstReview():
+		return "detected, not yet reviewed"
+	default:
+		return fmt.Sprintf("scan %s, risk %d", o.ScanVerdict, o.RiskScore)
+	}
+}
+
+// reviewHint quotes the name, which is untrusted, since people paste the command into a shell.
+func reviewHint(o *owner) string {
+	name, err := syntax.Quote(o.Name, syntax.LangPOSIX)
+	if err != nil || name[0] == '-' {
+		name = fmt.Sprint(o.ID)
+	}
+	return fmt.Sprintf("A review frees it: `callward skill review %s --mode allow`.", name)
+}

@@ -1,0 +1,92 @@
+package firewall
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/callward-dev/callward/internal/glob"
+	"github.com/callward-dev/callward/internal/schema"
+	"github.com/callward-dev/callward/skill"
+)
+
+// owner is a skill compiled for deciding.
+type owner struct {
+	*skill.Skill
+	key     string
+	builtin bool
+	allowed []string
+	tools   map[string]toolTerms
+	// operatorTerms are the record's own "requires", which may name tools by glob.
+	operatorTerms []requirement
+}
+
+// toolTerms is what a manifest demands of the calls of one tool.
+type toolTerms struct {
+	schemas []*schema.Schema
+	grants  []string
+}
+
+type requirement struct {
+	patterns []string
+	grants   []string
+}
+
+func newOwner(record *skill.Skill) (*owner, error) {
+	tools, err := record.Tools()
+	if err != nil {
+		return nil, err
+	}
+	o := &owner{
+		Skill: record, key: skill.Fold(record.Name), builtin: record.Source == skill.SourceBuiltin,
+		allowed: record.AllowedKeys(),
+	}
+	for _, tool := range tools {
+		if len(tool.Schemas) > 0 || len(tool.Requires) > 0 {
+			o.addTerms(tool)
+		}
+	}
+	for _, pattern := range slices.Sorted(maps.Keys(record.Requires)) {
+		o.operatorTerms = append(o.operatorTerms, requirement{record.ToolKeys(pattern), record.Requires[pattern]})
+	}
+	return o, nil
+}
+
+// addTerms merges, so that a tool listed twice has to meet both entries.
+func (o *owner) addTerms(tool skill.Tool) {
+	if o.tools == nil {
+		o.tools = map[string]toolTerms{}
+	}
+	for _, key := range o.ToolKeys(tool.Name) {
+		terms := o.tools[key]
+		for _, raw := range tool.Schemas {
+			terms.schemas = append(terms.schemas, schema.New(raw))
+		}
+		terms.grants = append(terms.grants, tool.Requires...)
+		o.tools[key] = terms
+	}
+}
+
+// appendGrants adds the grants that the owner demands for a tool.
+func (o *owner) appendGrants(grants []string, toolKey string) []string {
+	grants = append(grants, o.tools[toolKey].grants...)
+	for _, required := range o.operatorTerms {
+		if glob.MatchAny(required.patterns, toolKey) {
+			grants = append(grants, required.grants...)
+		}
+	}
+	return grants
+}
+
+func (o *owner) allGrants(yield func(string) bool) {
+	var grants []string
+	for _, terms := range o.tools {
+		grants = append(grants, terms.grants...)
+	}
+	for _, required := range o.operatorTerms {
+		grants = append(grants, required.grants...)
+	}
+	slices.Values(grants)(yield)
+}
+
+// provisional reports whether the owner's quarantine is only the one that auto-detection starts with.
+func (o *owner) provisional() bool { return o.AwaitsFirstReview() && o.ModeSetBy == skill.SetByScan }

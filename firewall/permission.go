@@ -1,0 +1,102 @@
+package firewall
+
+import (
+	"bytes"
+	_ "embed"
+	"errors"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/callward-dev/callward/internal/schema"
+	"github.com/callward-dev/callward/internal/strictjson"
+	"github.com/callward-dev/callward/skill"
+	"github.com/callward-dev/callward/wire"
+)
+
+//go:embed permission.schema.json
+var permissionSchema []byte
+
+// PermissionSchema returns the JSON Schema of the permission document, for a workspace that knows the
+// given grants.
+func PermissionSchema(grants []string) (jsontext.Value, error) {
+	enum, err := json.Marshal(grants)
+	return bytes.Replace(permissionSchema, []byte(`["GRANTS"]`), enum, 1), err
+}
+
+// Verify checks the shape of a claimed permission document, and compares it with the true one, which
+// decide works out for the claimed tool.
+func Verify(claimed jsontext.Value, knownGrants []string, decide func(tool string) (wire.Permission, error)) (wire.Verification, error) {
+	tree, err := strictjson.Tree(claimed)
+	if err != nil {
+		return wire.Verification{}, err
+	}
+	verification, err := verifyShape(tree, knownGrants)
+	if err != nil {
+		return wire.Verification{}, err
+	}
+	fields, _ := tree.(map[string]any)
+	tool, _ := fields["tool"].(string)
+	if invalid := skill.ValidateToolName("tool", tool); invalid != nil {
+		verification.Problems = append(verification.Problems, invalid.Error())
+		return verification, nil
+	}
+	actual, err := decide(tool)
+	if err != nil {
+		return wire.Verification{}, err
+	}
+	verification.Permission = &actual
+	if verification.Diff, err = differences(claimed, actual); err != nil {
+		return wire.Verification{}, err
+	}
+	for _, d := range verification.Diff {
+		verification.Problems = append(verification.Problems, d.Field+" is claimed to be "+string(d.Claimed)+", but is "+string(d.Actual))
+	}
+	verification.Valid = len(verification.Problems) == 0
+	return verification, nil
+}
+
+func verifyShape(document any, knownGrants []string) (wire.Verification, error) {
+	raw, err := PermissionSchema(knownGrants)
+	if err != nil {
+		return wire.Verification{}, err
+	}
+	err = schema.New(raw).Validate(document)
+	if mismatch, ok := errors.AsType[*schema.Mismatch](err); ok {
+		return wire.Verification{Problems: mismatch.Problems}, nil
+	}
+	return wire.Verification{ShapeValid: true}, err
+}
+
+func differences(claimed jsontext.Value, actual wire.Permission) ([]wire.Difference, error) {
+	var claims, truths map[string]jsontext.Value
+	encoded, err := json.Marshal(actual)
+	if err == nil {
+		err = errors.Join(json.Unmarshal(claimed, &claims), json.Unmarshal(encoded, &truths))
+	}
+	if err != nil {
+		return nil, err
+	}
+	var diff []wire.Difference
+	for _, field := range []string{"argumentsValid", "toolAllowed", "grant", "decision", "reason"} {
+		claim := jsontext.Value("null")
+		if claims[field] != nil {
+			if claim, err = strictjson.Canonical(claims[field]); err != nil {
+				return nil, err
+			}
+		}
+		if !bytes.Equal(claim, truths[field]) && (field != "grant" || !sameGrants(claim, actual.Grant)) {
+			diff = append(diff, wire.Difference{Field: field, Claimed: claim, Actual: truths[field]})
+		}
+	}
+	return diff, nil
+}
+
+func sameGrants(claim jsontext.Value, actual []string) bool {
+	var claimed []string
+	if claim.Kind() != '[' || json.Unmarshal(claim, &claimed) != nil {
+		return false
+	}
+	return slices.Equal(slices.Sorted(slices.Values(claimed)), slices.Sorted(slices.Values(actual)))
+}

@@ -1,0 +1,95 @@
+package firewall
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/callward-dev/callward/internal/glob"
+	"github.com/callward-dev/callward/internal/schema"
+	"github.com/callward-dev/callward/skill"
+	"github.com/callward-dev/callward/wire"
+)
+
+func (d *Decision) checkAllowList() {
+	for _, patterns := range d.caller.Tools {
+		if !slices.ContainsFunc(patterns, func(p string) bool { return glob.Match(skill.ToolKey(p), d.call.Key) }) {
+			d.raise(stepAllowList, result{
+				verdict: wire.Deny, reason: wire.ReasonNotAllowlisted,
+				detail: fmt.Sprintf("%s is not among this key's tools %s. Use a key or session that has it.", d.call.Tool, brief(patterns)),
+			})
+		}
+	}
+	if d.tool.declared {
+		return
+	}
+	undeclared := result{verdict: wire.PendingApproval, reason: wire.ReasonNotAllowlisted}
+	unknown := len(d.tool.owners) == 0
+	if unknown {
+		undeclared.detail = fmt.Sprintf("No skill declares %s. Register or review a skill that has it in allowed_tools.", d.call.Tool)
+	} else {
+		server := d.tool.owners[0]
+		undeclared.skill, unknown = server.Name, server.provisional()
+		undeclared.detail = fmt.Sprintf("The server %q does not declare %s. Add it to that server's allowed_tools.", server.Name, d.call.Tool)
+	}
+	if d.snapshot.settings.Baseline {
+		undeclared.verdict = wire.Deny
+		undeclared.detail += " The baseline denies such tools."
+	}
+	if unknown && d.observing() {
+		d.shadow(stepAllowList, undeclared, "Observe mode")
+	} else {
+		d.raise(stepAllowList, undeclared)
+	}
+}
+
+// checkSchema is run on the arguments, and again on what a sanitize rule leaves of them.
+func (d *Decision) checkSchema(args map[string]any, subject string) {
+	invalid := result{verdict: wire.Deny, reason: wire.ReasonArgumentsInvalid}
+	if args == nil {
+		invalid.detail = subject + " must be a JSON object."
+		d.raise(stepSchema, invalid)
+		return
+	}
+	for _, o := range d.owners {
+		for _, s := range o.tools[d.call.Key].schemas {
+			err := s.Validate(args)
+			if err == nil {
+				continue
+			}
+			invalid.skill = o.Name
+			if _, ok := errors.AsType[*schema.Mismatch](err); ok {
+				invalid.detail = fmt.Sprintf("%s do not fit the schema that %q gives %s: %v. Correct them and call again.", subject, o.Name, d.call.Tool, err)
+			} else {
+				invalid.detail = fmt.Sprintf("The schema that %q gives %s is unusable: %v. Update the skill with a working schema.", o.Name, d.call.Tool, err)
+			}
+			d.raise(stepSchema, invalid)
+			return
+		}
+	}
+}
+
+func (d *Decision) checkGrant() {
+	for _, o := range d.owners {
+		var scratch [4]string
+		for _, grant := range o.appendGrants(scratch[:0], d.call.Key) {
+			if !slices.Contains(d.caller.Grant, grant) {
+				d.raise(stepGrant, result{
+					verdict: wire.Deny, reason: wire.ReasonGrantMissing, skill: o.Name,
+					detail: fmt.Sprintf("%s needs the grant %q; this key has %s.", d.call.Tool, grant, brief(d.caller.Grant)),
+				})
+				return
+			}
+		}
+	}
+}
+
+// brief shows a list, or the start of a long one.
+func brief(items []string) string {
+	const most = 12
+	if len(items) > most {
+		return fmt.Sprintf("[%s and %d more]", strings.Join(items[:most], ", "), len(items)-most)
+	}
+	return "[" + strings.Join(items, ", ") + "]"
+}
