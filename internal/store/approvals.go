@@ -1,0 +1,169 @@
+package store
+
+import (
+	"database/sql"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/callward-dev/callward/wire"
+)
+
+// Approval is a stored approval. Its Arguments are the redacted ones.
+type Approval struct {
+	wire.Approval
+	RootKeyID int64  `json:"root_key_id"`
+	ToolKey   string `json:"tool_key"`
+	// Fingerprint is a hash of the tool and the arguments.
+	Fingerprint string `json:"fingerprint"`
+	// Owners are the ids of the skills whose mode counted for the call.
+	Owners []int64 `json:"owners,omitempty"`
+
+	Number int64 `json:"-"`
+}
+
+const isOpen = "state IN ('pending', 'approved')"
+
+// approvals reads approvals as they stand now: one whose time is up is expired, stored so or not.
+func (r *Reader) approvals(where *filter, suffix string) ([]*Approval, error) {
+	var approvals []*Approval
+	now := Now()
+	err := each(r, "SELECT detail, id FROM approvals"+where.String()+suffix, where.args, func(rows *sql.Rows) error {
+		a := &Approval{}
+		err := rows.Scan(jsonColumn{a}, &a.Number)
+		if (a.State == wire.Pending || a.State == wire.Approved) && !now.Before(a.ExpiresAt) {
+			a.State = wire.Expired
+		}
+		approvals = append(approvals, a)
+		return err
+	})
+	return approvals, err
+}
+
+func (r *Reader) openApprovals() *filter { return r.filter().and(isOpen+" AND expires_at > ?", micros(Now())) }
+
+// Approval returns the approval with the id.
+func (r *Reader) Approval(id string) (*Approval, error) {
+	approvals, err := r.approvals(r.filter().and("public_id = ?", id), "")
+	if err != nil {
+		return nil, err
+	}
+	if len(approvals) == 0 {
+		return nil, notFound("approval", id)
+	}
+	return approvals[0], nil
+}
+
+// SealedArguments returns a pending approval's whole arguments, encrypted, or nil once it is settled.
+func (r *Reader) SealedArguments(a *Approval) (sealed []byte, err error) {
+	err = scanOne(r, "SELECT sealed_arguments FROM approvals WHERE workspace_id = $1 AND id = $2", []any{r.Workspace, a.Number}, &sealed)
+	return sealed, err
+}
+
+// Approvals lists approvals, newest first.
+func (r *Reader) Approvals(query wire.ApprovalQuery) (wire.Page[*Approval], error) {
+	p, err := newPager(query.Paging)
+	if err != nil {
+		return wire.Page[*Approval]{}, err
+	}
+	where, now := r.filter().and("id < ?", p.before()), micros(Now())
+	// The "+ 0" keeps the planner on the index that has the order.
+	switch query.State {
+	case wire.Pending, wire.Approved:
+		where.and("state = ? AND expires_at + 0 > ?", string(query.State), now)
+	case wire.Expired:
+		where.and("(state = 'expired' OR ("+isOpen+" AND expires_at + 0 <= ?))", now)
+	default:
+		where.equal("state", string(query.State))
+	}
+	if query.Standing {
+		where.and("state = 'approved' AND scope <> 'once' AND expires_at + 0 > ?", now)
+	}
+	approvals, err := r.approvals(where, " ORDER BY id DESC"+p.limit())
+	return pageOf(p, approvals, func(a **Approval) int64 { return (*a).Number }), err
+}
+
+// OpenApprovals returns every approval that is pending, or approved and not used.
+func (r *Reader) OpenApprovals() ([]*Approval, error) { return r.approvals(r.openApprovals(), "") }
+
+// ApprovalsBoundTo returns the open approvals of one call.
+func (r *Reader) ApprovalsBoundTo(binding string) ([]*Approval, error) {
+	return r.approvals(r.filter().and("binding = ? AND "+isOpen+" AND expires_at + 0 > ?", binding, micros(Now())), "")
+}
+
+// StandingApprovals returns the standing approvals in force for a key's calls of a tool.
+func (r *Reader) StandingApprovals(keyID int64, toolKey string) ([]*Approval, error) {
+	return r.approvals(r.filter().and("key_id = ? AND tool_key = ? AND state = 'approved' AND scope <> 'once' AND expires_at + 0 > ?", keyID, toolKey, micros(Now())), "")
+}
+
+// ApprovalsSince returns the approvals that were answered or ended after a version. For version 0,
+// those are only the rejections still in force.
+func (r *Reader) ApprovalsSince(version int64) ([]*Approval, error) {
+	if version == 0 {
+		return r.approvals(r.filter().and("state = 'rejected' AND expires_at > ?", micros(Now())), "")
+	}
+	return r.approvals(r.filter().and("version > 0 AND version > ?", version), "")
+}
+
+// OverdueApprovals returns some of the approvals whose time is up and that are not yet stored as expired.
+func (r *Reader) OverdueApprovals(now time.Time) ([]*Approval, error) {
+	return r.approvals(r.filter().and(isOpen+" AND expires_at <= ?", micros(now)), " LIMIT 200")
+}
+
+// Hold is what a new approval is stored with.
+type Hold struct {
+	Binding         string
+	SealedArguments []byte
+	// Pool groups holds, of which only the newest PoolSize stay pending.
+	Pool, PoolSize int64
+}
+
+// InsertApproval stores a pending approval, and returns the one that has to make room for it, if any.
+func (tx *Tx) InsertApproval(a *Approval, hold Hold) ([]*Approval, error) {
+	encoded, err := json.Marshal(a)
+	if err != nil {
+		return nil, err
+	}
+	var slot int64
+	err = scanOne(tx, "SELECT coalesce(max(slot), 0) + 1 FROM approvals WHERE workspace_id = $1 AND pool = $2", []any{tx.Workspace, hold.Pool}, &slot)
+	if err == nil {
+		_, err = tx.exec(`INSERT INTO approvals (public_id, workspace_id, state, scope, expires_at, key_id, tool_key, binding, pool, slot, detail, sealed_arguments)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
+			a.ID, tx.Workspace, string(a.State), string(a.Scope), micros(a.ExpiresAt), a.Actor.KeyID, a.ToolKey, hold.Binding, hold.Pool, slot, encoded, hold.SealedArguments)
+	}
+	if err != nil || slot <= hold.PoolSize {
+		return nil, err
+	}
+	return tx.approvals(tx.filter().and("pool = ? AND slot = ? AND state || '' = 'pending'", hold.Pool, slot-hold.PoolSize), "")
+}
+
+// SettleApproval stores an approval that has left pending, and drops its whole arguments. With announce,
+// every node learns of it before its next decision.
+func (tx *Tx) SettleApproval(a *Approval, announce bool) error {
+	encoded, err := json.Marshal(a)
+	if err != nil {
+		return err
+	}
+	if announce {
+		if _, err := tx.exec("UPDATE approvals SET version = $3 WHERE workspace_id = $1 AND id = $2", tx.Workspace, a.Number, tx.Bump()); err != nil {
+			return err
+		}
+	}
+	_, err = tx.exec("UPDATE approvals SET state = $3, scope = $4, expires_at = $5, detail = $6, sealed_arguments = NULL WHERE workspace_id = $1 AND id = $2",
+		tx.Workspace, a.Number, string(a.State), string(a.Scope), micros(a.ExpiresAt), encoded)
+	return err
+}
+
+// ExpireApproval ends an open approval, with an event that says why.
+func (tx *Tx) ExpireApproval(a *Approval, by wire.Actor, why string, announce bool) error {
+	a.State, a.Note = wire.Expired, why
+	if err := tx.SettleApproval(a, announce); err != nil {
+		return err
+	}
+	return tx.Record(a.Event("approval_expired", by, why), nil)
+}
+
+// Event returns an event about the approval.
+func (a *Approval) Event(kind wire.EventType, by wire.Actor, message string) wire.Event {
+	return wire.Event{Type: kind, Actor: by, Message: message, ApprovalID: a.ID, Tool: a.Tool, Skill: a.Skill, RunID: a.RunID}
+}

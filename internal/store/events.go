@@ -1,0 +1,175 @@
+package store
+
+import (
+	"database/sql"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/callward-dev/callward/skill"
+	"github.com/callward-dev/callward/wire"
+)
+
+const (
+	// eventNumberBits is the part of an event's key that numbers it within its workspace.
+	eventNumberBits = 40
+	maxEventNumber  = 1<<eventNumberBits - 1
+	eventColumns    = "id, time, type, verdict, tool_key, skill_key, run_id, detail"
+)
+
+// termColumns are the columns that events can be filtered by.
+var termColumns = [...]string{"type", "verdict", "tool_key", "skill_key", "run_id"}
+
+type terms [len(termColumns)]string
+
+func termsOf(kind wire.EventType, verdict wire.Verdict, tool, skillName, runID string) terms {
+	return terms{string(kind), string(verdict), skill.ToolKey(tool), skill.Fold(skillName), runID}
+}
+
+func (r *Reader) eventKey(number int64) int64 {
+	return r.Workspace<<eventNumberBits | min(number, maxEventNumber)
+}
+
+// EventRow is an event that is ready to be stored, so that encoding it holds no lock.
+type EventRow struct {
+	key, time int64
+	terms     terms
+	detail    []byte
+}
+
+// EncodeEvent prepares an event for Append.
+func EncodeEvent(event wire.Event) (*EventRow, error) {
+	row := &EventRow{time: micros(event.Time), terms: termsOf(event.Type, event.Verdict, event.Tool, event.Skill, event.RunID)}
+	// Five steps that all just passed would be a third of most rows. They are put back on reading.
+	if !slices.ContainsFunc(event.Steps, func(s wire.Step) bool { return s.Result != wire.Allow || s.Detail != "" }) {
+		event.Steps = nil
+	}
+	var err error
+	row.detail, err = json.Marshal(&event)
+	return row, err
+}
+
+func scanEvent(rows *sql.Rows) (wire.Event, int64, error) {
+	var event wire.Event
+	var key int64
+	err := rows.Scan(&key, jsonColumn{&event})
+	number := key & maxEventNumber
+	event.ID = strconv.FormatInt(number, 10)
+	if event.Type == wire.EventDecision && event.Steps == nil {
+		event.Steps = make([]wire.Step, len(wire.StepNames))
+		for i, name := range wire.StepNames {
+			event.Steps[i] = wire.Step{Name: name, Result: wire.Allow}
+		}
+	}
+	return event, number, err
+}
+
+// Append adds an event to the transaction and returns its id. Ids count up in the order of commits.
+func (tx *Tx) Append(row *EventRow) int64 {
+	tx.lastEvent++
+	row.key = tx.eventKey(tx.lastEvent)
+	tx.events = append(tx.events, row)
+	return tx.lastEvent
+}
+
+// Record appends the event of a change, at the present time. details, if not nil, is its evidence.
+func (tx *Tx) Record(event wire.Event, details any) (err error) {
+	event.Time = Now()
+	if details != nil {
+		if event.Details, err = json.Marshal(details); err != nil {
+			return err
+		}
+	}
+	row, err := EncodeEvent(event)
+	if err == nil {
+		tx.Append(row)
+	}
+	return err
+}
+
+func (r *Reader) events(where *filter, suffix string) ([]wire.Event, error) {
+	var events []wire.Event
+	err := each(r, "SELECT id, detail FROM events"+where.String()+suffix, where.args, func(rows *sql.Rows) error {
+		event, _, err := scanEvent(rows)
+		events = append(events, event)
+		return err
+	})
+	return events, err
+}
+
+// eventsBetween selects the workspace's events with numbers from first to last.
+func (r *Reader) eventsBetween(first, last int64) *filter {
+	return (&filter{}).and("id BETWEEN ? AND ?", r.eventKey(first), r.eventKey(last))
+}
+
+// Event returns the event with the id.
+func (r *Reader) Event(id string) (wire.Event, error) {
+	number, err := strconv.ParseUint(id, 10, eventNumberBits)
+	if err != nil {
+		return wire.Event{}, notFound("event", id)
+	}
+	events, err := r.eventsNumbered([]int64{int64(number)})
+	if err != nil {
+		return wire.Event{}, err
+	}
+	if len(events) == 0 {
+		return wire.Event{}, notFound("event", id)
+	}
+	return events[0], nil
+}
+
+// eventsNumbered returns those of the events that still exist, newest first.
+func (r *Reader) eventsNumbered(numbers []int64) ([]wire.Event, error) {
+	keys := make([]any, len(numbers))
+	for i, number := range numbers {
+		keys[i] = r.eventKey(number)
+	}
+	return r.events((&filter{}).and("id IN (?"+strings.Repeat(", ?", len(keys)-1)+")", keys...), " ORDER BY id DESC")
+}
+
+// EventsAfter returns up to limit events that follow an id, oldest first. With types, only those count.
+// Since ids follow the order of commits, a reader that keeps its last id misses none.
+func (r *Reader) EventsAfter(id int64, limit int, types ...wire.EventType) ([]wire.Event, error) {
+	where := r.eventsBetween(id+1, maxEventNumber)
+	if len(types) > 0 {
+		values := make([]any, len(types))
+		for i, kind := range types {
+			values[i] = string(kind)
+		}
+		where.and("type IN (?"+strings.Repeat(", ?", len(types)-1)+")", values...)
+	}
+	return r.events(where, " ORDER BY id LIMIT "+strconv.Itoa(limit))
+}
+
+// Events lists events, newest first.
+func (r *Reader) Events(query wire.EventQuery) (wire.Page[wire.Event], error) {
+	p, err := newPager(query.Paging)
+	if err != nil {
+		return wire.Page[wire.Event]{}, err
+	}
+	wanted := termsOf(query.Type, query.Verdict, query.Tool, query.Skill, query.RunID)
+	// The newest events are not in the index yet, and are read from the table.
+	var indexed int64
+	if wanted != (terms{}) {
+		if indexed, _, err = r.indexedBlocks(); err != nil {
+			return wire.Page[wire.Event]{}, err
+		}
+	}
+	where := r.eventsBetween(indexed*blockSize, p.before()-1)
+	for i, value := range wanted {
+		where.equal(termColumns[i], value)
+	}
+	events, err := r.events(where, " ORDER BY id DESC"+p.limit())
+	if err == nil && indexed > 0 {
+		events, err = r.appendIndexed(events, wanted, min(p.before(), indexed*blockSize), p.size+1)
+	}
+	return pageOf(p, events, EventNumber), err
+}
+
+// EventNumber returns a stored event's id as a number.
+func EventNumber(event *wire.Event) int64 {
+	number, _ := strconv.ParseInt(event.ID, 10, 64) // scanEvent wrote it.
+	return number
+}

@@ -1,0 +1,132 @@
+package store
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/callward-dev/callward/problem"
+)
+
+const (
+	maxGroupSize = 256
+	// maxQueued is how many jobs of a workspace may wait before further ones are refused.
+	maxQueued = 8192
+	// groupTimeout bounds the wait for a database that does not answer.
+	groupTimeout = 5 * time.Second
+)
+
+// Job is a small write that may share its transaction with others of its workspace.
+type Job struct {
+	// Durable makes the transaction survive a power cut, not only the end of the process.
+	Durable bool
+	// Run must be quick. Its error undoes, and fails, every job of the transaction.
+	Run func(*Tx) error
+
+	// woken tells a waiting job that it is finished or, if not, that it leads the next group.
+	woken    chan struct{}
+	finished bool
+	err      error
+}
+
+// group is the queue of one workspace. One of the waiting callers commits for all, so a lone call
+// waits for no timer and no other goroutine.
+type group struct {
+	mutex   sync.Mutex
+	queue   []*Job
+	led     bool
+	crowded bool
+}
+
+// Submit runs a job and returns once it is committed.
+func (s *Store) Submit(workspace int64, job *Job) error {
+	found, ok := s.groups.Load(workspace)
+	if !ok {
+		found, _ = s.groups.LoadOrStore(workspace, &group{})
+	}
+	g := found.(*group)
+	leads, err := g.join(job)
+	if err != nil {
+		return err
+	}
+	if !leads {
+		if <-job.woken; job.finished {
+			return job.err
+		}
+	}
+	jobs := g.take()
+	err = s.commitGroup(workspace, jobs)
+	// The leader is the first of its group.
+	for _, other := range jobs[1:] {
+		other.finished, other.err = true, err
+		close(other.woken)
+	}
+	g.handOver(err)
+	return err
+}
+
+func (g *group) join(job *Job) (leads bool, err error) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if len(g.queue) >= maxQueued {
+		return false, problem.New(problem.StatusUnavailable, "more than %d calls are waiting for the database; try again shortly", maxQueued)
+	}
+	g.queue = append(g.queue, job)
+	if leads = !g.led; leads {
+		g.led = true
+	} else {
+		job.woken = make(chan struct{})
+	}
+	return leads, nil
+}
+
+func (g *group) take() []*Job {
+	if g.crowded {
+		// Under load, requests that are ready to run get to join. They would have needed the CPU anyway.
+		runtime.Gosched()
+	}
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	size := min(len(g.queue), maxGroupSize)
+	jobs := g.queue[:size]
+	g.queue, g.crowded = slices.Clone(g.queue[size:]), size > 1
+	return jobs
+}
+
+// handOver makes the next waiting job the leader. After a failure the whole queue is refused instead,
+// so that nobody waits out one timeout after another.
+func (g *group) handOver(failure error) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if failure != nil {
+		for _, job := range g.queue {
+			job.finished, job.err = true, failure
+			close(job.woken)
+		}
+		g.queue = nil
+	}
+	if g.led = len(g.queue) > 0; g.led {
+		g.crowded = true
+		close(g.queue[0].woken)
+	}
+}
+
+func (s *Store) commitGroup(workspace int64, jobs []*Job) error {
+	// No one caller's context may cancel the work of the others.
+	ctx, cancel := context.WithTimeout(context.Background(), groupTimeout)
+	defer cancel()
+	durable := slices.ContainsFunc(jobs, func(job *Job) bool { return job.Durable })
+	return s.transact(ctx, durable, func(tx *Tx) error {
+		if err := tx.lock(workspace); err != nil {
+			return err
+		}
+		for _, job := range jobs {
+			if err := job.Run(tx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

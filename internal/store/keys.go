@@ -1,0 +1,105 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/callward-dev/callward/wire"
+)
+
+// Key is a key or a session, without its token.
+type Key struct {
+	wire.Key
+	// RootID is the key that a session descends from. It is 0 for a key.
+	RootID int64 `json:"root_id,omitzero"`
+	// Depth counts a session's ancestors.
+	Depth int `json:"depth,omitzero"`
+	// ToolChain has the tools of each key in the chain that limits them, this one included.
+	ToolChain [][]string `json:"tool_chain,omitzero"`
+	// First marks the server's first admin key, which may create workspaces.
+	First bool `json:"first,omitzero"`
+
+	Workspace int64 `json:"-"`
+	// ReadAt is the workspace's version when the key was found to be in force.
+	ReadAt int64 `json:"-"`
+}
+
+const selectKeys = `SELECT k.detail, k.id, k.workspace_id, w.version FROM api_keys k JOIN workspaces w ON w.id = k.workspace_id
+	WHERE k.revoked_at = 0 AND (k.expires_at = 0 OR k.expires_at > $1) AND `
+
+func keyColumns(k *Key) []any { return []any{jsonColumn{k}, &k.ID, &k.Workspace, &k.ReadAt} }
+
+// KeyByHash returns the key in force that has the token's hash, in any workspace, or nil.
+func (s *Store) KeyByHash(ctx context.Context, hash []byte) (*Key, error) {
+	key := &Key{}
+	err := scanOne(s.Read(ctx, 0), selectKeys+"k.token_hash = $2", []any{micros(Now()), hash}, keyColumns(key)...)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	return key, err
+}
+
+// Key returns a key or session that is in force.
+func (r *Reader) Key(id int64) (*Key, error) {
+	key := &Key{}
+	err := scanOne(r, selectKeys+"k.workspace_id = $2 AND k.id = $3", []any{micros(Now()), r.Workspace, id}, keyColumns(key)...)
+	return key, orNotFound(err, "key", id)
+}
+
+// Keys lists the keys in force, oldest first, without sessions.
+func (r *Reader) Keys(paging wire.Paging) (wire.Page[wire.Key], error) {
+	p, err := newPager(paging)
+	if err != nil {
+		return wire.Page[wire.Key]{}, err
+	}
+	keys, err := scanAll(r, "SELECT detail, id FROM api_keys WHERE workspace_id = $1 AND parent_id = 0 AND revoked_at = 0 AND id > $2 ORDER BY id"+p.limit(),
+		[]any{r.Workspace, p.cursor}, func(k *wire.Key) []any { return []any{jsonColumn{k}, &k.ID} })
+	return pageOf(p, keys, func(k *wire.Key) int64 { return k.ID }), err
+}
+
+// KeyGrants returns every grant that a key in force has. Sessions have no others.
+func (r *Reader) KeyGrants() ([]string, error) {
+	keys, err := scanAll(r, "SELECT detail FROM api_keys WHERE workspace_id = $1 AND parent_id = 0 AND revoked_at = 0", []any{r.Workspace}, detail[wire.Key])
+	var grants []string
+	for _, key := range keys {
+		grants = append(grants, key.Grant...)
+	}
+	slices.Sort(grants)
+	return slices.Compact(grants), err
+}
+
+// AdminKeyCount returns how many admin keys are in force.
+func (r *Reader) AdminKeyCount() (count int, err error) {
+	err = scanOne(r, "SELECT count(*) FROM api_keys WHERE workspace_id = $1 AND parent_id = 0 AND role = 'admin' AND revoked_at = 0", []any{r.Workspace}, &count)
+	return count, err
+}
+
+// InsertKey stores a key under its token's hash, and gives it its id.
+func (tx *Tx) InsertKey(key *Key, hash []byte) error {
+	stored := *key
+	stored.Token = ""
+	encoded, err := json.Marshal(&stored)
+	if err != nil {
+		return err
+	}
+	key.Workspace = tx.Workspace
+	return scanOne(tx, "INSERT INTO api_keys (workspace_id, parent_id, token_hash, role, expires_at, detail) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id",
+		[]any{tx.Workspace, key.ParentID, hash, string(key.Role), micros(key.ExpiresAt), encoded}, &key.ID)
+}
+
+// RevokeKey ends a key and every session below it, and returns their ids.
+func (tx *Tx) RevokeKey(id int64, now time.Time) ([]int64, error) {
+	if _, err := tx.exec("UPDATE workspaces SET revoked_version = $2 WHERE id = $1", tx.Workspace, tx.Bump()); err != nil {
+		return nil, err
+	}
+	return scanAll(tx, `WITH RECURSIVE family (id) AS (
+			SELECT id FROM api_keys WHERE workspace_id = $1 AND id = $2
+			UNION ALL SELECT k.id FROM family JOIN api_keys k ON k.workspace_id = $1 AND k.parent_id = family.id)
+		UPDATE api_keys SET revoked_at = $3 WHERE id IN (SELECT id FROM family) AND revoked_at = 0 RETURNING id`,
+		[]any{tx.Workspace, id, micros(now)}, column[int64])
+}

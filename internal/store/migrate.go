@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/pressly/goose/v3"
+)
+
+// Each file is one migration, numbered by its name. Once released, a file never changes.
+//
+//go:embed migrations/*.sql
+var migrationFiles embed.FS
+
+// dialect is how one database spells what the migrations need.
+type dialect struct {
+	goose goose.Dialect
+	// types are pairs of a placeholder and what stands for it.
+	types   []string
+	options []goose.ProviderOption
+}
+
+func migrate(ctx context.Context, db *sql.DB, d dialect) error {
+	migrations, err := d.migrations()
+	if err != nil {
+		return err
+	}
+	options := append([]goose.ProviderOption{goose.WithGoMigrations(migrations...), goose.WithDisableGlobalRegistry(true)}, d.options...)
+	provider, err := goose.NewProvider(d.goose, db, nil, options...)
+	if err != nil {
+		return err
+	}
+	if _, err := provider.Up(ctx); err != nil {
+		return fmt.Errorf("migrating: %w", err)
+	}
+	stored, known, err := provider.GetVersions(ctx)
+	if err == nil && stored > known {
+		return fmt.Errorf("a newer Callward wrote this database (schema %d; this one knows %d). Upgrade Callward", stored, known)
+	}
+	return err
+}
+
+func (d dialect) migrations() ([]*goose.Migration, error) {
+	names, err := fs.Glob(migrationFiles, "migrations/*.sql")
+	if err != nil {
+		return nil, err
+	}
+	var migrations []*goose.Migration
+	for _, name := range names {
+		text, err := migrationFiles.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		number, err := goose.NumericComponent(name)
+		if err != nil {
+			return nil, err
+		}
+		statements := strings.NewReplacer(d.types...).Replace(string(text))
+		migrations = append(migrations, goose.NewGoMigration(number, &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
+			_, err := tx.ExecContext(ctx, statements)
+			return err
+		}}, nil))
+	}
+	return migrations, nil
+}

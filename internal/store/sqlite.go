@@ -1,0 +1,193 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/pressly/goose/v3"
+	_ "modernc.org/sqlite" // the driver
+)
+
+// sqlite has one connection that writes, since SQLite has one writer anyway, and a pool that reads.
+type sqlite struct {
+	readers, writers *sql.DB
+	// free holds the writer while nobody uses it. Its waiters are served in order.
+	free chan *sqliteWriter
+}
+
+type sqliteWriter struct {
+	db         *sqlite
+	conn       *sql.Conn
+	statements map[string]*sql.Stmt
+	durable    bool
+}
+
+var sqliteDialect = dialect{
+	goose: goose.DialectSQLite3,
+	types: []string{
+		"{{identity}}", "INTEGER PRIMARY KEY AUTOINCREMENT", "{{row_key}}", "INTEGER PRIMARY KEY",
+		"{{clustered}}", " WITHOUT ROWID", "BYTEA", "BLOB",
+	},
+}
+
+// OpenSQLite opens the database in a file, creating and migrating it as needed.
+func OpenSQLite(ctx context.Context, path string) (*Store, error) {
+	db, err := openSQLite(ctx, path)
+	if err != nil {
+		return nil, fmt.Errorf("opening %s: %w", path, err)
+	}
+	return &Store{db: db}, nil
+}
+
+func openSQLite(ctx context.Context, path string) (*sqlite, error) {
+	// SQLite would create the file, and its log, readable by all.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_RDWR, 0o600)
+	if err == nil {
+		err = file.Close()
+	}
+	if err != nil && !errors.Is(err, os.ErrExist) {
+		return nil, err
+	}
+	if path, err = filepath.Abs(path); err != nil {
+		return nil, err
+	}
+	db := &sqlite{free: make(chan *sqliteWriter, 1)}
+	var readersErr error
+	db.writers, err = openPool(path, 1, "journal_mode(WAL)", "synchronous(FULL)", "wal_autocheckpoint(4000)", "journal_size_limit(67108864)")
+	db.readers, readersErr = openPool(path, 8, "query_only(1)")
+	if err := errors.Join(err, readersErr); err != nil {
+		return nil, err
+	}
+	writer := &sqliteWriter{db: db, statements: map[string]*sql.Stmt{}, durable: true}
+	if err = migrate(ctx, db.writers, sqliteDialect); err == nil {
+		writer.conn, err = db.writers.Conn(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.readers.Close(), db.writers.Close())
+	}
+	db.free <- writer
+	return db, nil
+}
+
+func openPool(path string, size int, pragmas ...string) (*sql.DB, error) {
+	options := url.Values{"_pragma": append([]string{"busy_timeout(3000)"}, pragmas...)}
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
+	db, err := sql.Open("sqlite", address.String())
+	if err == nil {
+		db.SetMaxOpenConns(size)
+		db.SetMaxIdleConns(size)
+	}
+	return db, err
+}
+
+func (db *sqlite) reads() *sql.DB { return db.readers }
+
+func (db *sqlite) begin(ctx context.Context, durable bool) (transaction, error) {
+	var writer *sqliteWriter
+	select {
+	case writer = <-db.free:
+	case <-ctx.Done():
+		return nil, fmt.Errorf("waiting to write: %w", ctx.Err())
+	}
+	if writer == nil {
+		return nil, errors.New("the database is closed")
+	}
+	err := writer.setDurable(durable)
+	if err == nil {
+		_, err = writer.exec("BEGIN IMMEDIATE")
+	}
+	if err != nil {
+		db.free <- writer
+		return nil, err
+	}
+	return writer, nil
+}
+
+func (db *sqlite) close() error {
+	writer := <-db.free
+	if writer == nil {
+		return nil
+	}
+	close(db.free)
+	errs := []error{db.readers.Close()}
+	for _, statement := range writer.statements {
+		errs = append(errs, statement.Close())
+	}
+	return errors.Join(append(errs, writer.conn.Close(), db.writers.Close())...)
+}
+
+func (w *sqliteWriter) setDurable(durable bool) error {
+	if durable == w.durable {
+		return nil
+	}
+	pragma := "PRAGMA synchronous = NORMAL"
+	if durable {
+		pragma = "PRAGMA synchronous = FULL"
+	}
+	// A pragma takes effect when it is prepared, so it cannot be kept like the other statements.
+	_, err := w.conn.ExecContext(context.Background(), pragma)
+	if err == nil {
+		w.durable = durable
+	}
+	return err
+}
+
+// prepared keeps statements, and they run without a context, for which the driver would start a goroutine.
+func (w *sqliteWriter) prepared(query string) (*sql.Stmt, error) {
+	if statement := w.statements[query]; statement != nil {
+		return statement, nil
+	}
+	statement, err := w.conn.PrepareContext(context.Background(), query)
+	if err == nil {
+		w.statements[query] = statement
+	}
+	return statement, err
+}
+
+func (w *sqliteWriter) exec(query string, args ...any) (sql.Result, error) {
+	statement, err := w.prepared(query)
+	if err != nil {
+		return nil, err
+	}
+	return statement.Exec(args...)
+}
+
+func (w *sqliteWriter) query(query string, args ...any) (*sql.Rows, error) {
+	statement, err := w.prepared(query)
+	if err != nil {
+		return nil, err
+	}
+	return statement.Query(args...)
+}
+
+// lockSuffix is empty because BEGIN IMMEDIATE has locked the whole database.
+func (w *sqliteWriter) lockSuffix() string { return "" }
+
+func (w *sqliteWriter) insertEvents(rows []*EventRow) error {
+	for _, row := range rows {
+		_, err := w.exec("INSERT INTO events ("+eventColumns+") VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+			row.key, row.time, row.terms[0], row.terms[1], row.terms[2], row.terms[3], row.terms[4], row.detail)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *sqliteWriter) end(commit bool) (err error) {
+	defer func() { w.db.free <- w }()
+	if commit {
+		if _, err = w.exec("COMMIT"); err == nil {
+			return nil
+		}
+	}
+	// A failed commit may leave the transaction open.
+	_, rollbackErr := w.exec("ROLLBACK")
+	return errors.Join(err, rollbackErr)
+}
