@@ -19,6 +19,8 @@ type Call struct {
 	Key string
 	// Args is the tree of the arguments. It is nil if they are no JSON object.
 	Args map[string]any
+	// twins are two arguments whose names differ only by letter case, if there are such.
+	twins []string
 }
 
 // Parse reads a call. Arguments that two JSON readers could take differently are refused.
@@ -36,7 +38,31 @@ func Parse(call wire.Call) (*Call, error) {
 		return nil, err
 	}
 	args, _ := tree.(map[string]any)
-	return &Call{Call: call, Key: skill.ToolKey(call.Tool), Args: args}, nil
+	return &Call{Call: call, Key: skill.ToolKey(call.Tool), Args: args, twins: findTwins(args)}, nil
+}
+
+// findTwins looks for names that a tool which ignores letter case, as most in Go do, takes for one.
+// Rules would judge the one and the tool would use the other.
+func findTwins(args map[string]any) []string {
+	var seen map[string]string
+	for name := range args {
+		folded := skill.Fold(name)
+		if folded == name {
+			continue
+		}
+		twin, found := seen[folded]
+		if _, plain := args[folded]; plain {
+			twin, found = folded, true
+		}
+		if found {
+			return []string{min(name, twin), max(name, twin)}
+		}
+		if seen == nil {
+			seen = map[string]string{}
+		}
+		seen[folded] = name
+	}
+	return nil
 }
 
 // Caller is who makes a call, and what its run has done so far. None of it comes from the call.

@@ -88,7 +88,7 @@ func (d *Decision) apply(rules ruleSet, outcome policy.Outcome, skillName string
 		return
 	}
 	d.raise(stepRules, r)
-	if r.verdict == wire.Sanitize {
+	if outcome.Redact != nil {
 		d.redact(outcome)
 	}
 }

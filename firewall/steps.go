@@ -52,6 +52,11 @@ func (d *Decision) checkSchema(args map[string]any, subject string) {
 		d.raise(stepSchema, invalid)
 		return
 	}
+	if twins := d.call.twins; twins != nil {
+		invalid.detail = fmt.Sprintf("%s %.64q and %.64q differ only by letter case, and a tool may take either for both. Send one.", subject, twins[0], twins[1])
+		d.raise(stepSchema, invalid)
+		return
+	}
 	for _, o := range d.owners {
 		for _, s := range o.tools[d.call.Key].schemas {
 			err := s.Validate(args)

@@ -25,6 +25,7 @@ func (r *Report) Accept(mode Mode, by, note string, now time.Time) {
 		review.Findings = append(review.Findings, finding.ID())
 	}
 	s.Review, s.Reviewed, s.Mode, s.ModeSetBy, s.Reputation = review, true, mode, SetByPerson, 0
+	s.Pins = s.Pins.reviewed(review)
 	kept := slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Kind == ToolDrift })
 	r.weigh(Evidence{Findings: kept, Capabilities: s.Capabilities, Publisher: s.Publisher})
 }
@@ -33,6 +34,8 @@ func (r *Report) Accept(mode Mode, by, note string, now time.Time) {
 // what was scanned, and otherwise can only tighten.
 func (r *Report) Follow(stored *Skill) {
 	s := &r.Skill
+	s.Pins = stored.Pins
+	r.addDrift(stored.Pins)
 	s.ID, s.CreatedAt, s.Review = stored.ID, stored.CreatedAt, stored.Review
 	s.Mode, s.ModeSetBy = stored.Mode, stored.ModeSetBy
 	s.Reviewed = stored.Review.covers(r)

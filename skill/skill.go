@@ -21,8 +21,10 @@ type Skill struct {
 	Mode        Mode   `json:"mode"`
 	ModeSetBy   Setter `json:"mode_set_by,omitempty"`
 	// Reviewed says that the last review still covers the skill.
-	Reviewed       bool      `json:"reviewed"`
-	Review         *Review   `json:"review,omitempty"`
+	Reviewed bool    `json:"reviewed"`
+	Review   *Review `json:"review,omitempty"`
+	// Pins follows what an MCP server lists.
+	Pins           *Pins     `json:"pins,omitzero"`
 	Reputation     int       `json:"reputation"`
 	EffectiveScore int       `json:"effective_score"`
 	CreatedAt      time.Time `json:"created_at,omitzero"`

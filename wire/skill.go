@@ -67,6 +67,7 @@ type outputFields struct {
 	ModeSetBy      jsontext.Value `json:"mode_set_by,omitzero" hidden:"true"`
 	Reviewed       jsontext.Value `json:"reviewed,omitzero" hidden:"true"`
 	Review         jsontext.Value `json:"review,omitzero" hidden:"true"`
+	Pins           jsontext.Value `json:"pins,omitzero" hidden:"true"`
 	Reputation     jsontext.Value `json:"reputation,omitzero" hidden:"true"`
 	EffectiveScore jsontext.Value `json:"effective_score,omitzero" hidden:"true"`
 	CreatedAt      jsontext.Value `json:"created_at,omitzero" hidden:"true"`

@@ -40,7 +40,9 @@ func (r *Reader) approvals(where *filter, suffix string) ([]*Approval, error) {
 	return approvals, err
 }
 
-func (r *Reader) openApprovals() *filter { return r.filter().and(isOpen+" AND expires_at > ?", micros(Now())) }
+func (r *Reader) openApprovals() *filter {
+	return r.filter().and(isOpen+" AND expires_at > ?", micros(Now()))
+}
 
 // Approval returns the approval with the id.
 func (r *Reader) Approval(id string) (*Approval, error) {

@@ -15,9 +15,8 @@ import (
 // Skill is a stored skill. Its files have hashes and no contents, and its connection has no values.
 type Skill struct {
 	skill.Report
-	// Witnessed is what Callward saw of the skill at work. A rescan could not find it again, so each
-	// scan is told of it.
-	Witnessed Witnessed `json:"witnessed,omitzero"`
+	// Witnessed is the capabilities that calls showed. A scan could not find them, so it is told of them.
+	Witnessed []skill.Capability `json:"witnessed,omitempty"`
 	// SealedHeaders is the connection's headers as JSON, encrypted.
 	SealedHeaders  []byte `json:"sealed_headers,omitzero"`
 	ScannerVersion int    `json:"scanner_version"`
@@ -25,12 +24,6 @@ type Skill struct {
 	// Version is the workspace's version when the skill last changed.
 	Version   int64 `json:"-"`
 	DeletedAt int64 `json:"-"`
-}
-
-// Witnessed is evidence from calls and listings. A review settles its findings.
-type Witnessed struct {
-	Findings     []skill.Finding    `json:"findings,omitempty"`
-	Capabilities []skill.Capability `json:"capabilities,omitempty"`
 }
 
 const selectSkills = "SELECT detail, id, version, deleted_at, reputation FROM skills"
