@@ -1,0 +1,155 @@
+// Package pack finds skills, plugins and MCP servers in folders, files, archives, git repositories
+// and agents' settings, and turns each into a record. It runs nothing that it finds.
+package pack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"github.com/callward-dev/callward/skill"
+)
+
+// Package is something that was found. Its files are read by Load, so many fit in memory.
+type Package struct {
+	// Path is where it was found, for people: a folder, "bundle.zip#notes" or ".mcp.json#github".
+	Path string
+	// Origin is the same place with links resolved and from the root, as a record keeps it.
+	Origin string
+	// Dir is the package's folder, if it is one on this machine.
+	Dir string
+	// Agent is the agent that has the package installed. Only Installed sets it.
+	Agent string
+	// Server is set for an entry of an MCP client config.
+	Server *Server
+
+	source skill.Source
+	load   func() (skill.Record, error)
+}
+
+// Load reads the package into a valid record. It may be called from several goroutines.
+func (p *Package) Load() (skill.Record, error) {
+	record, err := p.load()
+	if err != nil {
+		return skill.Record{}, err
+	}
+	record.Source, record.Origin = p.source, p.Origin
+	record = record.WithDefaults()
+	return record, record.Validate()
+}
+
+// Note names something that was met and left unread, and says why.
+type Note struct {
+	Path    string `json:"path"`
+	Message string `json:"message"`
+}
+
+// Found is the outcome of a search. Its packages can be loaded until it is closed.
+type Found struct {
+	Packages []Package
+	Skipped  []Note
+	// Exclude holds globs for the names and paths that a search does not enter. It never takes a
+	// file out of a package.
+	Exclude []string
+
+	origins map[string]bool
+	closers []io.Closer
+}
+
+// Close removes what was downloaded or unpacked.
+func (f *Found) Close() error {
+	var errs []error
+	for _, closer := range f.closers {
+		errs = append(errs, closer.Close())
+	}
+	f.closers = nil
+	return errors.Join(errs...)
+}
+
+// Find returns the packages in a folder, a file, an archive or a git repository given by its URL.
+func Find(ctx context.Context, target string) (*Found, error) {
+	found := &Found{}
+	return found, found.Search(ctx, target)
+}
+
+// Search adds the packages of one more target. One that is broken is added too, and fails to load.
+func (f *Found) Search(ctx context.Context, target string) error {
+	if isGitURL(target) {
+		return f.searchGit(ctx, target)
+	}
+	at, info, err := onDisk(target)
+	if err != nil {
+		return err
+	}
+	s := &search{ctx: ctx, found: f, source: skill.SourcePrivate}
+	if info.IsDir() {
+		return s.root(at)
+	}
+	return s.namedFile(at)
+}
+
+// LoadSkill reads the one skill whose SKILL.md is in dir.
+func LoadSkill(dir string) (skill.Record, error) {
+	at, _, err := onDisk(dir)
+	if err != nil {
+		return skill.Record{}, err
+	}
+	entries, err := at.list()
+	if err != nil || !entries.has(skillFile) {
+		return skill.Record{}, fmt.Errorf("%s is not a folder with a SKILL.md", dir)
+	}
+	p := Package{Origin: at.origin(), source: skill.SourcePrivate, load: func() (skill.Record, error) { return loadSkill(at) }}
+	return p.Load()
+}
+
+func (f *Found) add(p Package) {
+	if f.origins == nil {
+		f.origins = map[string]bool{}
+	}
+	if !f.origins[p.Origin] {
+		f.origins[p.Origin] = true
+		f.Packages = append(f.Packages, p)
+	}
+}
+
+// cause returns an error's reason without its path, which differs from machine to machine.
+func cause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+// label makes a name or a version that a record may have out of whatever a package calls itself.
+func label(text string) string {
+	// The margin leaves room for the suffix of a distinct name.
+	const longest = skill.MaxNameBytes - 16
+	text = strings.Map(func(r rune) rune {
+		if r == '*' {
+			return '_'
+		}
+		return r
+	}, printable(strings.TrimSpace(text)))
+	return strings.TrimSpace(strings.ToValidUTF8(text[:min(len(text), longest)], ""))
+}
+
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
+
+// stem returns a file's name without its folder and extension.
+func stem(name string) string {
+	name = path.Base(filepath.ToSlash(name))
+	return strings.TrimSuffix(strings.TrimSuffix(name, path.Ext(name)), ".tar")
+}

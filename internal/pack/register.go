@@ -1,0 +1,127 @@
+package pack
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/callward-dev/callward/problem"
+	"github.com/callward-dev/callward/skill"
+	"github.com/callward-dev/callward/wire"
+)
+
+// Registry is the part of the client that Register needs.
+type Registry interface {
+	Skills(ctx context.Context, filter wire.SkillQuery) (wire.Page[skill.Skill], error)
+	Skill(ctx context.Context, id int64) (wire.SkillReply, error)
+	RegisterSkill(ctx context.Context, registration wire.Registration) (wire.SkillReply, error)
+	UpdateSkill(ctx context.Context, id int64, update wire.SkillUpdate) (wire.SkillReply, error)
+}
+
+// Outcome says what Register did.
+type Outcome string
+
+// The outcomes.
+const (
+	Added     Outcome = "added"
+	Updated   Outcome = "updated"
+	Unchanged Outcome = "unchanged"
+)
+
+// Register adds a loaded package, or updates the record that came from the same place. If another
+// record has its name, a package takes a distinct one. It never reviews.
+func Register(ctx context.Context, registry Registry, record skill.Record) (wire.SkillReply, Outcome, error) {
+	stored, err := first(ctx, registry, wire.SkillQuery{Origin: record.Origin})
+	if err != nil {
+		return wire.SkillReply{}, "", err
+	}
+	if stored != nil && stored.OwnName() == record.Name {
+		return update(ctx, registry, stored, stored.Name, record)
+	}
+	holder, err := first(ctx, registry, wire.SkillQuery{Name: record.Name})
+	if err != nil {
+		return wire.SkillReply{}, "", err
+	}
+	name, notice := record.Name, ""
+	switch isServer := record.Kind == skill.KindMCPServer; {
+	case holder == nil || stored != nil && holder.ID == stored.ID:
+	case stored == nil && holder.Kind == record.Kind && isSameThing(holder, &record):
+		if holder.Origin != "" && record.Learnt {
+			record.Origin = holder.Origin
+		}
+		return update(ctx, registry, holder, holder.Name, record)
+	case !record.Learnt:
+		return wire.SkillReply{}, "", problem.At(problem.StatusConflict, "name", "%q is taken by another record; rename one, or remove the other with `callward skill remove`", name)
+	case isServer && holder.Kind != skill.KindMCPServer && holder.Origin != "" && holder.Learnt:
+		// A server's name is its tools' prefix, while a package's decides nothing.
+		if _, err := registry.UpdateSkill(ctx, holder.ID, wire.SkillUpdate{Name: new(holder.DistinctName())}); err != nil {
+			return wire.SkillReply{}, "", err
+		}
+	case isServer:
+		name = record.DistinctName()
+		notice = fmt.Sprintf("another record is named %q and decides the calls under that prefix; guard this server with `callward wrap --name %s`", holder.Name, name)
+	default:
+		name = record.DistinctName()
+	}
+	if stored != nil {
+		return update(ctx, registry, stored, name, record)
+	}
+	record.Name = name
+	reply, err := registry.RegisterSkill(ctx, wire.Registration{Record: record})
+	reply.Notice = notice
+	return reply, Added, err
+}
+
+// isSameThing reports whether the holder of a record's name is that record, met by another way.
+func isSameThing(holder *skill.Skill, record *skill.Record) bool {
+	switch {
+	case holder.Source == skill.SourceBuiltin:
+		return false
+	case !record.Learnt:
+		// A written record is known by its name, wherever its file has moved.
+		return !holder.Learnt
+	case record.Kind != skill.KindMCPServer:
+		return false
+	case holder.Origin == "":
+		// Callward met the server in use, before it saw its config.
+		return holder.Learnt
+	}
+	// The stored server may have learnt its tools since, so its files tell more than its digest.
+	return len(record.Files) > 0 && slices.EqualFunc(holder.Files, record.Files, func(a, b skill.File) bool {
+		return a.Path == b.Path && a.SHA256 == b.SHA256 && a.Unread == ""
+	})
+}
+
+func first(ctx context.Context, registry Registry, filter wire.SkillQuery) (*skill.Skill, error) {
+	page, err := registry.Skills(ctx, filter)
+	if err != nil || len(page.Items) == 0 {
+		return nil, err
+	}
+	whole, err := registry.Skill(ctx, page.Items[0].ID)
+	return &whole.Skill, err
+}
+
+// update sends what the package says, and leaves what the operator or the running server added.
+func update(ctx context.Context, registry Registry, stored *skill.Skill, name string, record skill.Record) (wire.SkillReply, Outcome, error) {
+	change := wire.SkillUpdate{
+		Name: &name, Kind: &record.Kind, Version: &record.Version, Description: &record.Description, Learnt: &record.Learnt,
+		Signature: &record.Signature, Files: &record.Files, Origin: &record.Origin, Connection: record.Connection,
+	}
+	if stored.Source != skill.SourceRegistry {
+		change.Source = &record.Source
+	}
+	if !record.Learnt || record.Kind != skill.KindMCPServer || len(record.AllowedTools) > 0 {
+		change.Manifest, change.AllowedTools = &record.Manifest, &record.AllowedTools
+	}
+	if !record.Learnt {
+		change.Scopes = &record.Scopes
+	}
+	if record.Requires != nil {
+		change.Requires = &record.Requires
+	}
+	reply, err := registry.UpdateSkill(ctx, stored.ID, change)
+	if reply.Skill.Digest == stored.Digest && reply.Skill.Publisher == stored.Publisher {
+		return reply, Unchanged, err
+	}
+	return reply, Updated, err
+}
