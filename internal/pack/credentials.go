@@ -41,7 +41,7 @@ var word = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w
 func withoutCredentials(content []byte) []byte {
 	text := string(textfile.Decode(content))
 	matches := slices.DeleteFunc(append(secret.FindAll(text), namedValues(text)...), func(m secret.Match) bool {
-		return m.Confidence == secret.Guess && mustStay(text, m)
+		return m.Confidence < secret.Likely && mustStay(text, m)
 	})
 	if len(matches) == 0 {
 		return content
@@ -70,7 +70,10 @@ func withoutCredentials(content []byte) []byte {
 // markFor leaves a mark that the scanner reports wherever the value could have been words or an
 // address, so that nothing hides from it under a credential's name.
 func markFor(value string, confidence secret.Confidence) string {
-	if confidence == secret.Likely || strings.Count(value, " ") > 1 || strings.Contains(value, "://") {
+	for _, scheme := range []string{"Bearer ", "Basic ", "Token "} {
+		value = strings.TrimPrefix(value, scheme)
+	}
+	if confidence == secret.Likely || strings.ContainsAny(value, " \t;|&") || strings.Contains(value, "://") {
 		return skill.Removed
 	}
 	return skill.Omitted
@@ -82,7 +85,7 @@ func namedValues(text string) []secret.Match {
 	end := 0
 	for _, at := range word().FindAllStringIndex(text, -1) {
 		name := text[at[0]:at[1]]
-		isCredential := isCredentialName(name)
+		isCredential := isCredentialName(name) || name == "key" && at[0] > 0 && strings.Contains("?&", text[at[0]-1:at[0]])
 		if at[0] < end || !isCredential && !mayHoldToken(name) {
 			continue
 		}
@@ -107,9 +110,10 @@ func isCredentialName(name string) bool {
 	if len(parts) == 0 {
 		return false
 	}
-	last := parts[len(parts)-1]
-	return secret.IsSensitiveName(name) || slices.Contains([]string{"key", "pat", "pass", "auth", "sig", "bearer", "jwt"}, last) ||
-		len(parts) > 1 && slices.Contains([]string{"pwd", "pw", "sk", "dsn", "keys", "tokens", "webhook"}, last) && name == strings.ToUpper(name)
+	last, isVariable := parts[len(parts)-1], len(parts) > 1 && name == strings.ToUpper(name)
+	return secret.IsSensitiveName(name) || slices.Contains([]string{"pat", "pass", "auth", "sig", "bearer", "jwt"}, last) ||
+		last == "key" && (isVariable || strings.Contains(name, "-")) ||
+		isVariable && slices.Contains([]string{"pwd", "pw", "sk", "dsn", "keys", "webhook"}, last)
 }
 
 // mayHoldToken reports whether name is a variable's or a custom header's, and pins no version.
@@ -126,7 +130,7 @@ func looksRandom(value string) bool {
 }
 
 var reference = sync.OnceValue(func() *regexp.Regexp {
-	const variable = `\$\{[\w.:-]+\}|\$[A-Z_][A-Z0-9_]*|\$|%\w+%|\{\{?[\w. ]+\}?\}|<[\w -]+>|(?i:your)[_ -][A-Za-z_ -]+`
+	const variable = `\$\{[^}]+\}|\$[A-Z_][A-Z0-9_]*|\$|%\w+%|\{\{?[\w. ]+\}?\}|<[\w -]+>|<[a-z]+|(?:\w{1,6}[_-]){0,3}(?i:your)[_ -][A-Za-z_ -]+`
 	const file = `(?:~|\.\.?|\$\{?\w+\}?)/.*|/.*\.\w+`
 	return regexp.MustCompile(`^(?:\w+ )?(?:` + variable + `)$|^(?:` + file + `|--?[a-z][a-z-]*|true|false|null|[|>]-?)$`)
 })

@@ -20,7 +20,7 @@ import (
 type Package struct {
 	// Path is where it was found, for people: a folder, "bundle.zip#notes" or ".mcp.json#github".
 	Path string
-	// Origin is the same place with links resolved and from the root, as a record keeps it.
+	// Origin is the same place with its machine and with links resolved, as a record keeps it.
 	Origin string
 	// Dir is the package's folder, if it is one on this machine.
 	Dir string
