@@ -25,6 +25,8 @@ type Exposure struct {
 	Instructions bool `json:"instructions"`
 	// Tools has an entry for each of the listing's.
 	Tools []bool `json:"tools"`
+	// Revision changes whenever the answer to the same listing may have.
+	Revision string `json:"revision"`
 	// Notice tells a person what is kept from the model, and why.
 	Notice string `json:"notice,omitempty"`
 }

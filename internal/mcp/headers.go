@@ -1,0 +1,183 @@
+package mcp
+
+import (
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/callward-dev/callward/skill"
+)
+
+const (
+	headerVersion = "Mcp-Protocol-Version"
+	headerSession = "Mcp-Session-Id"
+	headerMethod  = "Mcp-Method"
+	headerName    = "Mcp-Name"
+	headerParam   = "Mcp-Param-"
+	// mirroringVersion is the first revision whose headers repeat parts of the body.
+	mirroringVersion = "2026-07-28"
+)
+
+// passesUp lists what a server gets of a client's headers. Its key and cookies are not among them.
+func passesUp(name string) bool {
+	switch name {
+	case "Accept", "Last-Event-Id", "User-Agent", "Traceparent", "Tracestate":
+		return true
+	}
+	return strings.HasPrefix(name, "Mcp-")
+}
+
+func passesDown(name string) bool {
+	return name == "Allow" || name == "Retry-After" || strings.HasPrefix(name, "Mcp-")
+}
+
+func first(header http.Header, canonicalName string) string {
+	if values := header[canonicalName]; len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
+// mirror is an argument that a tool's schema has repeated in a header.
+type mirror struct {
+	header string
+	path   []string
+}
+
+// mirrorsOf returns the mirrored arguments of each tool of a record.
+func mirrorsOf(record *skill.Record) map[string][]mirror {
+	tools, _ := record.Tools() // A stored record has been validated.
+	mirrors := map[string][]mirror{}
+	for _, tool := range tools {
+		for _, schema := range tool.Schemas {
+			mirrors[tool.Name] = appendMirrors(mirrors[tool.Name], schema, nil)
+		}
+	}
+	return mirrors
+}
+
+func appendMirrors(mirrors []mirror, schema jsontext.Value, path []string) []mirror {
+	var node struct {
+		Header     string `json:"x-mcp-header"`
+		Properties object `json:"properties"`
+	}
+	if json.Unmarshal(schema, &node) != nil {
+		return mirrors
+	}
+	if node.Header != "" {
+		mirrors = append(mirrors, mirror{http.CanonicalHeaderKey(headerParam + node.Header), path})
+	}
+	for name, property := range node.Properties {
+		mirrors = appendMirrors(mirrors, property, append(path[:len(path):len(path)], name))
+	}
+	return mirrors
+}
+
+// valueIn returns the mirrored argument, or nil if there is none that a header could carry.
+func (m mirror) valueIn(arguments jsontext.Value) jsontext.Value {
+	value := arguments
+	for _, name := range m.path {
+		var members object
+		if json.Unmarshal(value, &members) != nil {
+			return nil
+		}
+		value = members[name]
+	}
+	switch value.Kind() {
+	case '"', '0', 't', 'f':
+		return value
+	}
+	return nil
+}
+
+// checkMirrors refuses a request whose headers say something else than the body that is decided.
+func checkMirrors(header http.Header, request *message, mirrors func() map[string][]mirror) error {
+	required := request.isRequest() && first(header, headerVersion) >= mirroringVersion
+	if err := checkMirror(header, headerMethod, request.part(keyMethod), required); err != nil || request.method != methodCall {
+		return err
+	}
+	name := request.member(memberName)
+	if err := checkMirror(header, headerName, name, required); err != nil {
+		return err
+	}
+	for _, m := range mirrors()[text(name)] {
+		value := m.valueIn(request.member(memberArguments))
+		if err := checkMirror(header, m.header, value, required && value != nil && string(value) != `""`); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkMirror(header http.Header, name string, value jsontext.Value, required bool) error {
+	switch given := header[name]; {
+	case len(given) == 0 && required:
+		return invalid(codeHeaderMismatch, fmt.Errorf("the header %s is missing", name))
+	case len(given) > 1 || len(given) == 1 && !mirrored(given[0], value):
+		return invalid(codeHeaderMismatch, fmt.Errorf("the header %s does not match the body", name))
+	}
+	return nil
+}
+
+const base64Open, base64Close = "=?base64?", "?="
+
+func base64Payload(header string) (string, bool) {
+	payload, opens := strings.CutPrefix(header, base64Open)
+	payload, closes := strings.CutSuffix(payload, base64Close)
+	return payload, opens && closes
+}
+
+func mirrored(header string, value jsontext.Value) bool {
+	if payload, encoded := base64Payload(header); encoded {
+		decoded, err := base64.StdEncoding.DecodeString(payload)
+		if err != nil {
+			return false
+		}
+		header = string(decoded)
+	}
+	switch value.Kind() {
+	case '"':
+		return header == string(unquote(value))
+	case '0':
+		// 42 and 42.0 are one number. Past 2^53 the protocol forbids mirroring.
+		a, errA := strconv.ParseFloat(header, 64)
+		b, errB := strconv.ParseFloat(string(value), 64)
+		return errA == nil && errB == nil && a == b
+	}
+	return value != nil && header == string(value)
+}
+
+// remirror makes the headers repeat redacted arguments. One that no schema explains is dropped, as
+// it may hold what was redacted.
+func remirror(header http.Header, arguments jsontext.Value, mirrors []mirror) {
+	fresh := http.Header{}
+	for _, m := range mirrors {
+		if value := m.valueIn(arguments); value != nil && header[m.header] != nil {
+			fresh.Set(m.header, headerValue(value))
+		}
+	}
+	for name := range header {
+		if strings.HasPrefix(name, headerParam) {
+			if header[name] = fresh[name]; fresh[name] == nil {
+				delete(header, name)
+			}
+		}
+	}
+}
+
+func headerValue(value jsontext.Value) string {
+	if value.Kind() != '"' {
+		return string(value)
+	}
+	plain := text(value)
+	_, looksEncoded := base64Payload(plain)
+	if looksEncoded || plain != strings.TrimSpace(plain) || strings.ContainsFunc(plain, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return base64Open + base64.StdEncoding.EncodeToString([]byte(plain)) + base64Close
+	}
+	return plain
+}

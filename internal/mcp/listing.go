@@ -1,0 +1,214 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/callward-dev/callward/wire"
+)
+
+const (
+	maxPages      = 1000
+	surveyTimeout = time.Minute
+)
+
+func (r *relay) report(ctx context.Context, listing wire.Listing) (wire.Exposure, error) {
+	listing.Server = r.server
+	exposure, err := r.firewall.ReportListing(ctx, listing)
+	if err == nil && len(exposure.Tools) != len(listing.Tools) {
+		err = errors.New("the reply does not cover the tools that were reported")
+	}
+	return exposure, err
+}
+
+// expose is report for what is on its way to the model.
+func (r *relay) expose(ctx context.Context, listing wire.Listing) (wire.Exposure, error) {
+	exposure, err := r.report(ctx, listing)
+	if err != nil {
+		exposure = wire.Exposure{Notice: fmt.Sprintf("what %s says of itself could not be checked, and is withheld: %v", r.server, err)}
+	}
+	if exposure.Notice != "" && r.withheld != nil {
+		r.withheld(exposure)
+	}
+	return exposure, err
+}
+
+// guardInstructions lets the connection open even when Callward does not answer, since few clients
+// would try again. The instructions are then left out.
+func (r *relay) guardInstructions(ctx context.Context, m *message) ([]byte, error) {
+	r.reported.forget()
+	given := m.member(memberInstructions)
+	var instructions string
+	readable := given == nil || json.Unmarshal(given, &instructions) == nil
+	exposure, _ := r.expose(ctx, wire.Listing{Instructions: &instructions})
+	if given == nil || readable && exposure.Instructions {
+		return m.raw, nil
+	}
+	return m.editResult(func(result object) {
+		delete(result, "instructions")
+		markFiltered(result)
+	})
+}
+
+func markFiltered(result object) {
+	if result["resultType"] != nil || result["cacheScope"] != nil {
+		keepFromCaches(result)
+	}
+}
+
+// guardTools returns a page of tools without those that the model may not see.
+func (r *relay) guardTools(ctx context.Context, x *exchange, m *message, through link) ([]byte, error) {
+	page, unreadable, err := toolsIn(m)
+	if err != nil {
+		return nil, err
+	}
+	var client clientMeta
+	if x != nil {
+		client = x.request.meta().clientMeta
+	}
+	first := x != nil && text(x.request.member(memberCursor)) == ""
+	reported := r.reported.current()
+	listing, looped := wire.Listing{Tools: page, Whole: first && nextCursor(m) == nil}, false
+	if first && !listing.Whole {
+		// The later pages belong to this listing, whether or not the client goes on to fetch them.
+		var all []jsontext.Value
+		if all, looped, err = r.survey(ctx, client, through); err != nil {
+			return nil, err
+		}
+		if looped {
+			page = all
+		}
+		listing = wire.Listing{Tools: slices.Concat(page, all), Whole: true}
+	}
+	exposure, err := r.expose(ctx, listing)
+	if err == nil && !exposure.Listed {
+		// The client began in the middle of a list that has never been seen whole.
+		var all []jsontext.Value
+		if all, _, err = r.survey(ctx, client, through); err == nil {
+			listing = wire.Listing{Tools: slices.Concat(page, all), Whole: true}
+			exposure, err = r.expose(ctx, listing)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	reported.add(namesOf(listing.Tools)...)
+	shown := make([]jsontext.Value, 0, len(page))
+	for i, tool := range page {
+		if exposure.Tools[i] {
+			shown = append(shown, tool)
+		}
+	}
+	if len(shown) == len(page) && !unreadable && !looped {
+		return m.raw, nil
+	}
+	return m.editResult(func(result object) {
+		result["tools"] = encode(shown)
+		if looped {
+			delete(result, "nextCursor")
+		}
+		markFiltered(result)
+	})
+}
+
+// toolsIn returns the definitions of a page, but for any that two JSON readers could disagree on.
+func toolsIn(m *message) (tools []jsontext.Value, unreadable bool, err error) {
+	if list := m.member(memberTools); list != nil {
+		if json.Unmarshal(list, &tools, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) != nil {
+			return nil, false, errors.New(`"tools" is not an array`)
+		}
+	}
+	count := len(tools)
+	tools = slices.DeleteFunc(tools, func(tool jsontext.Value) bool { return !tool.IsValid() })
+	return tools, len(tools) < count, nil
+}
+
+func nextCursor(m *message) jsontext.Value {
+	if cursor := m.member(memberNextCursor); string(cursor) != `""` {
+		return cursor
+	}
+	return nil
+}
+
+func namesOf(tools []jsontext.Value) []string {
+	names := make([]string, 0, len(tools))
+	for _, tool := range tools {
+		var named struct {
+			Name string `json:"name"`
+		}
+		if json.Unmarshal(tool, &named) == nil {
+			names = append(names, named.Name)
+		}
+	}
+	return names
+}
+
+// survey asks the server for every page of its tools. A cursor that comes back ends the list.
+func (r *relay) survey(ctx context.Context, client clientMeta, through link) (tools []jsontext.Value, looped bool, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, surveyTimeout, fmt.Errorf("%s did not list its tools within %s", r.server, surveyTimeout))
+	defer cancel()
+	var cursor jsontext.Value
+	seenCursors, seenTools, size := map[string]bool{}, map[string]bool{}, 0
+	for range maxPages {
+		response, err := through.ask(ctx, listRequest(client, cursor))
+		if err != nil {
+			return nil, false, err
+		}
+		page, _, err := toolsIn(response)
+		if err != nil {
+			return nil, false, err
+		}
+		for _, tool := range page {
+			if !seenTools[string(tool)] {
+				seenTools[string(tool)], tools, size = true, append(tools, tool), size+len(tool)
+			}
+		}
+		cursor = nextCursor(response)
+		if size += len(cursor); size > wire.MaxBodyBytes {
+			return nil, false, fmt.Errorf("the tools of %s are past the limit of %d MiB", r.server, wire.MaxBodyBytes>>20)
+		}
+		if cursor == nil || seenCursors[string(cursor)] {
+			return tools, cursor != nil, nil
+		}
+		seenCursors[string(cursor)] = true
+	}
+	return nil, false, fmt.Errorf("the tools of %s are past the limit of %d pages", r.server, maxPages)
+}
+
+// ensureReported makes sure that a call is decided against its tool's present definition, also when
+// the client never listed it.
+func (r *relay) ensureReported(ctx context.Context, name string, call *message, through link) error {
+	if r.reported.current().has(name) {
+		return nil
+	}
+	if turn := r.reported.turn; turn != nil {
+		select {
+		case turn <- struct{}{}:
+			defer func() { <-turn }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	reported := r.reported.current()
+	if reported.has(name) {
+		return nil
+	}
+	tools, _, err := r.survey(ctx, call.meta().clientMeta, through)
+	if failed, ok := errors.AsType[*rpcError](err); ok && failed.Code == codeNoMethod && failed.status < http.StatusInternalServerError {
+		err = nil // The server has no list to give.
+	}
+	if err == nil {
+		_, err = r.report(ctx, wire.Listing{Tools: tools, Whole: true})
+	}
+	if err == nil {
+		reported.add(append(namesOf(tools), name)...)
+	}
+	return err
+}
