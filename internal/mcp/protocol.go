@@ -45,7 +45,7 @@ func parseFromClient(raw []byte) (*message, error) {
 		if lenientErr == nil && lenient.isResponse() {
 			return lenient, nil
 		}
-		code := codeInvalidRequest
+		code := int64(codeInvalidRequest)
 		if _, malformed := errors.AsType[*jsontext.SyntacticError](lenientErr); malformed {
 			code = codeParse
 		}
