@@ -1,0 +1,145 @@
+package relay
+
+import (
+	"cmp"
+	"strings"
+)
+
+// chat is OpenAI's Chat Completions.
+type chat struct{}
+
+func (chat) prepare(t *turn, request *node) {
+	t.runFromOpening(request.get("messages"), cmp.Or(request.text("safety_identifier"), request.text("user")))
+	if request.keep("tools", func(tool *node) bool {
+		kind := cmp.Or(tool.text("type"), "function")
+		if kind != "function" && kind != "custom" {
+			t.provide(kind, tool)
+			return true
+		}
+		return t.offer(chatToolName(tool), tool.get(kind), "parameters")
+	}) {
+		defer request.remove("tools", "tool_choice", "parallel_tool_calls")
+	}
+	if request.keep("functions", func(function *node) bool { return t.offer(function.text("name"), function, "parameters") }) {
+		defer request.remove("functions", "function_call")
+	}
+	if options := request.get("web_search_options"); options != nil {
+		t.provide("web_search", options)
+	}
+	if choice := request.get("tool_choice"); choice.kind() == '{' {
+		t.force(chatToolName(choice))
+		t.narrowChoice(choice.get("allowed_tools"), chatToolName)
+	}
+	if choice := request.get("function_call"); choice.kind() == '{' {
+		t.force(choice.text("name"))
+	}
+}
+
+func chatToolName(tool *node) string {
+	return cmp.Or(tool.get("function"), tool.get("custom")).text("name")
+}
+
+func (chat) screen(t *turn, reply *node) ([]*call, func()) {
+	var all []*call
+	var rewrites []func()
+	for _, choice := range reply.list("choices") {
+		refuseCallsIn(choice.get("delta"))
+		message := choice.get("message")
+		var calls []*call
+		for _, item := range message.list("tool_calls") {
+			calls = append(calls, chatCall(item))
+		}
+		if legacy := message.get("function_call"); legacy != nil {
+			calls = append(calls, legacyCall(legacy))
+		}
+		markCutOff(calls, choice.text("finish_reason"))
+		all = append(all, calls...)
+		rewrites = append(rewrites, func() { rewriteChoice(choice, calls) })
+	}
+	return all, func() {
+		for _, rewrite := range rewrites {
+			rewrite()
+		}
+	}
+}
+
+func chatCall(item *node) *call {
+	at, kind := chatPlace(item), item.text("type")
+	c := newCall(chatToolName(item), item, at)
+	if kind != "" && kind != at.Within || item.get("function").filled() && item.get("custom").filled() {
+		c.unfit = unknownKind
+	}
+	return c
+}
+
+func chatPlace(item *node) place {
+	if item.get("function") == nil && item.get("custom") != nil {
+		return place{Within: "custom", Key: "input", Form: formFreeText}
+	}
+	return place{Within: "function", Key: "arguments"}
+}
+
+func legacyCall(item *node) *call { return newCall(item.text("name"), item, place{Key: "arguments"}) }
+
+func isLegacy(c *call) bool { return c.place.Within == "" }
+
+func hasCalls(message *node) bool {
+	return message.get("tool_calls").filled() || message.get("function_call").filled()
+}
+
+// refuseCallsIn fails a reply with calls where the protocol has none, but a client might look.
+func refuseCallsIn(message *node) {
+	if hasCalls(message) {
+		message.failf("it has a tool call in %q, where this kind of reply has none", message.name)
+	}
+}
+
+// markCutOff stops the call that the model was writing when it was made to stop.
+func markCutOff(calls []*call, finishReason string) {
+	if len(calls) > 0 && (finishReason == "length" || finishReason == "content_filter" || finishReason == "error") {
+		calls[len(calls)-1].unfit = cutOff
+	}
+}
+
+func rewriteChoice(choice *node, calls []*call) {
+	message := choice.get("message")
+	stopped := map[*node]bool{}
+	for _, c := range calls {
+		if stopped[c.item] = !c.runs(); isLegacy(c) && !c.runs() {
+			message.remove("function_call")
+		}
+	}
+	if message.keep("tool_calls", func(item *node) bool { return !stopped[item] }) {
+		message.remove("tool_calls")
+	}
+	addRefusals(message, calls, false)
+	rewriteFinishReason(choice, calls)
+}
+
+// addRefusals says why calls were stopped, after any text that the model wrote.
+func addRefusals(message *node, calls []*call, followsText bool) {
+	var paragraphs []string
+	for _, c := range calls {
+		if !c.runs() {
+			paragraphs = append(paragraphs, c.refusal)
+		}
+	}
+	if len(paragraphs) == 0 {
+		return
+	}
+	text, content := strings.Join(paragraphs, "\n\n"), message.get("content")
+	switch {
+	case content.kind() == '[':
+		message.setList("content", append(content.elements(), message.build(textBlock{"text", text})))
+	case content.filled() || followsText:
+		message.set("content", content.asText()+"\n\n"+text)
+	default:
+		message.set("content", text)
+	}
+}
+
+func rewriteFinishReason(choice *node, calls []*call) {
+	if reason := choice.text("finish_reason"); allStopped(calls) && (reason == "tool_calls" || reason == "function_call") {
+		choice.set("finish_reason", "stop")
+	}
+}
