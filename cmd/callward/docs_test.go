@@ -36,14 +36,7 @@ func TestDocs(t *testing.T) {
 	pages, _ := filepath.Glob(filepath.Join(bintest.Root(), "docs", "*.md"))
 	readme, _ := filepath.Glob(filepath.Join(bintest.Root(), "README.md"))
 	for _, path := range append(readme, pages...) {
-		source, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		steps, err := parsePage(source)
-		if err != nil {
-			t.Errorf("%s: %v", path, err)
-		}
+		steps := readPage(t, path)
 		if len(steps) == 0 {
 			continue
 		}
@@ -55,6 +48,18 @@ func TestDocs(t *testing.T) {
 			}
 		})
 	}
+}
+
+func readPage(t *testing.T, path string) []step {
+	source, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	steps, err := parsePage(source)
+	if err != nil {
+		t.Errorf("%s: %v", path, err)
+	}
+	return steps
 }
 
 // reader does what a page says.

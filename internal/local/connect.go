@@ -26,8 +26,12 @@ func AsPerson() (*client.Client, error) {
 }
 
 // AsAgent is AsPerson with the local agent key in place of the admin key. Without CALLWARD_URL it starts
-// the local server if that is stopped, and waits for it until ctx ends.
+// the local server if that is stopped, and waits for it until ctx ends. A team server that `protect`
+// saved comes before the local one.
 func AsAgent(ctx context.Context) (*client.Client, error) {
+	if remote, err := savedRemote(); remote != nil || err != nil {
+		return remote, err
+	}
 	return connect(
 		func(f Folder) (Server, error) { return f.Start(ctx) },
 		func(f Folder) (string, error) { return f.Read(AgentTokenFile) },
