@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -47,7 +48,8 @@ func (f Folder) SaveRemote(remote Remote) error {
 // names another server or a whole connection.
 func savedRemote() (*client.Client, error) {
 	address := strings.TrimRight(strings.TrimSpace(os.Getenv("CALLWARD_URL")), "/")
-	if address != "" && os.Getenv("CALLWARD_TOKEN") != "" {
+	token := strings.TrimSpace(os.Getenv("CALLWARD_TOKEN"))
+	if address != "" && token != "" {
 		return nil, nil
 	}
 	folder, err := Find("")
@@ -58,5 +60,5 @@ func savedRemote() (*client.Client, error) {
 	if remote.URL == "" || address != "" && address != remote.URL {
 		return nil, err
 	}
-	return client.New(remote.URL, remote.Token), nil
+	return client.New(remote.URL, cmp.Or(token, remote.Token)), nil
 }
