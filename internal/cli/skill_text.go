@@ -53,6 +53,7 @@ func printSkill(w io.Writer, report skill.Report) {
 	t.fact("Scan", report.ScanVerdict)
 	t.flush()
 	printFindings(w, report)
+	printDrift(w, s)
 }
 
 // listedTools returns the tools that the manifest defines, unless AllowedTools has just named them.
