@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/callward-dev/callward/internal/pack"
+	scanreport "github.com/callward-dev/callward/internal/report"
+	"github.com/callward-dev/callward/internal/textfile"
+	"github.com/callward-dev/callward/problem"
+	"github.com/callward-dev/callward/scan"
+	"github.com/callward-dev/callward/skill"
+	"github.com/callward-dev/callward/trust"
+)
+
+func init() { register("", newScanCommand) }
+
+// failNever is the --fail-on that no mode reaches.
+const failNever skill.Mode = "never"
+
+type scanCommand struct {
+	*targets
+	lock       *lockFlags
+	failOn     skill.Mode
+	trustFiles []string
+	publishers []trust.Publisher
+}
+
+func newScanCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "scan PATH...",
+		Short: "Scan skills, plugins and MCP servers, without a server",
+		Long: `Find and scan every package below each PATH: a folder, a file, a zip or tar archive, or a git
+URL. Nothing that is found is run.
+
+The exit code is 1 if a package's mode reaches --fail-on, or with --lock if it has anything that
+the lock does not accept; 2 if something could not be scanned or nothing was found; and else 0.`,
+		Example: `
+  callward scan ./skills
+  callward scan https://github.com/anthropics/skills
+  callward scan --installed
+  callward scan . --lock callward.lock --accept "Read before the first release"
+  callward scan . --lock callward.lock --format sarif > callward.sarif`,
+	}
+	c := &scanCommand{targets: targetFlags(cmd), lock: newLockFlags(cmd)}
+	cmd.Flags().StringVar((*string)(&c.failOn), "fail-on", string(skill.ModeQuarantine), "the mode that fails the scan: quarantine, block or never")
+	cmd.Flags().StringArrayVar(&c.trustFiles, "trust", nil, "trust the SSH public keys or root certificates in this `FILE`")
+	out := formatFlag(cmd, "sarif")
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		if err := c.prepare(cmd); err != nil {
+			return err
+		}
+		ctx, stop := untilInterrupted(cmd)
+		defer stop()
+		outcome := c.run(ctx, paths)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := c.lock.apply(cmd, outcome, paths); err != nil {
+			return err
+		}
+		if err := printScan(cmd, out, outcome); err != nil {
+			return err
+		}
+		fails := slices.ContainsFunc(outcome.Results, func(r scanreport.Result) bool { return r.Fails }) || c.lock.onChange && len(outcome.Gone) > 0
+		if err := reportFailures(cmd, outcome.Errors); err != nil || !fails || c.failOn == failNever {
+			return err
+		}
+		return exitNo
+	}
+	return cmd
+}
+
+func (c *scanCommand) prepare(cmd *cobra.Command) error {
+	if err := problem.OneOf("--fail-on", c.failOn, skill.ModeAllow, skill.ModeQuarantine, skill.ModeBlock, failNever); err != nil {
+		return usageError{err}
+	}
+	for _, name := range c.trustFiles {
+		publishers, err := readPublishers(name)
+		if err != nil {
+			return err
+		}
+		c.publishers = append(c.publishers, publishers...)
+	}
+	return c.lock.read(cmd)
+}
+
+func readPublishers(name string) ([]trust.Publisher, error) {
+	content, err := os.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	publishers, err := trust.ParsePublishers(textfile.Decode(content))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return publishers, nil
+}
+
+func (c *scanCommand) run(ctx context.Context, paths []string) *scanreport.Scan {
+	found, failures := c.find(ctx, paths)
+	defer found.Close()
+	results, errs := make([]scanreport.Result, len(found.Packages)), make([]error, len(found.Packages))
+	progress := newProgress(len(found.Packages))
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for i := 0; i < len(found.Packages) && ctx.Err() == nil; i++ {
+		workers.Go(func() error {
+			defer progress.step()
+			results[i], errs[i] = c.scanOne(&found.Packages[i])
+			return nil
+		})
+	}
+	_ = workers.Wait() // Each error is kept beside its package.
+	outcome := &scanreport.Scan{Errors: failures, Skipped: found.Skipped}
+	for i, err := range errs {
+		if err != nil {
+			outcome.Errors = append(outcome.Errors, failure(found.Packages[i].Path, err))
+		} else {
+			outcome.Results = append(outcome.Results, results[i])
+		}
+	}
+	return outcome
+}
+
+func (c *scanCommand) scanOne(p *pack.Package) (result scanreport.Result, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the scanner failed on it: %v", cause)
+		}
+	}()
+	record, err := c.load(p)
+	if err != nil {
+		return result, err
+	}
+	evidence := trust.Verify(&record, c.publishers)
+	c.lock.leaveOut(&record)
+	scanned, err := scan.Scan(record, evidence)
+	result = scanreport.NewResult(p, scanned)
+	result.Fails = c.failOn != failNever && !c.failOn.StricterThan(scanned.Skill.Mode)
+	return result, err
+}
+
+func printScan(cmd *cobra.Command, out *format, outcome *scanreport.Scan) error {
+	if out.name == "sarif" {
+		return printJSON(cmd.OutOrStdout(), outcome.SARIF(buildVersion()))
+	}
+	if out.name == "text" && len(outcome.Results)+len(outcome.Skipped) == 0 {
+		return nil
+	}
+	return out.print(cmd, outcome, outcome.WriteText)
+}

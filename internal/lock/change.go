@@ -1,0 +1,80 @@
+package lock
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/callward-dev/callward/skill"
+)
+
+// State says how a package stands to the lock.
+type State string
+
+// The states.
+const (
+	Unchanged State = "unchanged"
+	Changed   State = "changed"
+	New       State = "new"
+)
+
+// Change is how a package differs from what was accepted.
+type Change struct {
+	State           State              `json:"state"`
+	NewFindings     []skill.FindingID  `json:"new_findings,omitempty"`
+	NewCapabilities []skill.Capability `json:"new_capabilities,omitempty"`
+	Accepted        []Accepted         `json:"accepted,omitempty"`
+	Resolved        []skill.FindingID  `json:"resolved,omitempty"`
+	AddedFiles      []string           `json:"added_files,omitempty"`
+	ChangedFiles    []string           `json:"changed_files,omitempty"`
+	RemovedFiles    []string           `json:"removed_files,omitempty"`
+}
+
+// AddsRisk reports whether the package has a finding or a capability that nobody accepted.
+func (c *Change) AddsRisk() bool { return len(c.NewFindings)+len(c.NewCapabilities) > 0 }
+
+// Compare returns how a scanned package differs from its entry. Without one, all that it has is new.
+func (l *Lock) Compare(path string, report *skill.Report) *Change {
+	entry, isKnown := l.Packages[path]
+	change, reasons := &Change{State: New}, entry.Reasons()
+	for _, finding := range report.Findings {
+		if reason, isAccepted := reasons[finding.ID()]; isAccepted {
+			change.Accepted = append(change.Accepted, Accepted{finding.ID(), reason})
+			delete(reasons, finding.ID())
+		} else {
+			change.NewFindings = append(change.NewFindings, finding.ID())
+		}
+	}
+	for _, accepted := range entry.Findings {
+		if _, isLeft := reasons[accepted.FindingID]; isLeft {
+			change.Resolved = append(change.Resolved, accepted.FindingID)
+		}
+	}
+	for _, capability := range report.Skill.Capabilities {
+		if _, isAccepted := entry.Capabilities[capability]; !isAccepted {
+			change.NewCapabilities = append(change.NewCapabilities, capability)
+		}
+	}
+	switch {
+	case entry.Digest == report.Skill.Digest:
+		change.State = Unchanged
+	case isKnown:
+		change.State = Changed
+		change.compareFiles(entry.Files, fileHashes(report))
+	}
+	return change
+}
+
+func (c *Change) compareFiles(before, now map[string]string) {
+	for _, path := range slices.Sorted(maps.Keys(now)) {
+		if hash, wasThere := before[path]; !wasThere {
+			c.AddedFiles = append(c.AddedFiles, path)
+		} else if hash != now[path] {
+			c.ChangedFiles = append(c.ChangedFiles, path)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(before)) {
+		if _, isThere := now[path]; !isThere {
+			c.RemovedFiles = append(c.RemovedFiles, path)
+		}
+	}
+}
