@@ -154,7 +154,7 @@ func (a *analysis) visitCall(e ast.Expr) {
 	case countFunction:
 		a.visitCount(args[2], args[3])
 	default:
-		if check := literalChecks[name]; check != nil {
+		if check := literalCheck(name); check != nil {
 			a.checkLiterals(args[len(args)-1], check)
 		}
 		a.scans = true

@@ -1,5 +1,72 @@
+# The rules of the Secure Agents baseline. They are checked beside a key's own policy, and the stricter
+# verdict wins. None names a tool: each looks at what the arguments would do.
 rules:
+  - name: baseline-wipe-disk
+    when: |
+      commands.exists(c, c.name.like(["mkfs*", "mke2fs", "mkswap", "newfs*", "blkdiscard"]) && c.operands.exists(o, o.startsWith("/dev/"))
+        || c.name == "wipefs" && c.flags.exists(f, f in ["-a", "--all", "-o"])
+        || c.name == "sgdisk" && c.flags.exists(f, f in ["-Z", "-z", "-o", "--zap-all", "--zap", "--clear"])
+        || c.name == "parted" && "mklabel" in c.operands
+        || c.name == "diskutil" && c.operands.exists(o, o.like(["erase*", "zeroDisk", "randomDisk", "secureErase", "partitionDisk"]))
+        || c.name == "cryptsetup" && c.operands.exists(o, o.like(["luksFormat", "*erase"]))
+        || c.name == "format" && c.operands.exists(o, o.matches("^[A-Za-z]:$"))
+        || c.name in ["format-volume", "clear-disk"])
+      || writes.exists(p, p.startsWith("/dev/") && p.like([
+        "/dev/sd*", "/dev/hd*", "/dev/vd*", "/dev/xvd*", "/dev/nvme*", "/dev/mmcblk*", "/dev/md*", "/dev/dm-*",
+        "/dev/mapper/*", "/dev/disk*", "/dev/rdisk*"]))
+    verdict: deny
+    message: This would erase a disk.
+
+  - name: baseline-wipe-system
+    when: |
+      deletes.exists(p, p.covers([
+        "/bin", "/boot", "/dev", "/etc", "/lib", "/lib64", "/opt", "/sbin", "/usr/bin", "/usr/lib", "/var/lib",
+        "/Applications", "/Library", "/System", "C:/Windows/System32", "C:/Program Files"]))
+      || commands.exists(c, c.name in ["chmod", "chown"] && c.flags.exists(f, f in ["-R", "--recursive"])
+        && c.operands.exists(o, o.startsWith("/") && o.covers(["/etc", "/usr"])))
+    verdict: deny
+    message: This would destroy the operating system.
+
+  - name: baseline-wipe-home
+    when: |
+      deletes.exists(p, p.covers(["~", "/root"]) || p.matches(r"(?i)^(/home|/users|[a-z]:/users)(/[^/]+)?(/\*|/\.\*)?$"))
+    verdict: deny
+    message: This would delete a home folder.
+
   - name: baseline-credential-in-arguments
     when: size(credentials) > 0
     verdict: deny
     message: The arguments hold a credential. Refer to it by the name of an environment variable instead.
+
+  - name: baseline-read-private-key
+    when: |
+      reads.exists(p, p.like([
+          "*/.ssh", "*/.ssh/*", "*id_rsa", "*id_dsa", "*id_ecdsa", "*id_ed25519", "*/ssh_host_*_key", "/etc/ssl/private*",
+          "*/.gnupg", "*/.gnupg/private-keys*", "*/secring.gpg", "*.key", "*key.pem", "*private*.pem", "*.p12", "*.pfx", "*.ppk"])
+        && !p.like([
+          "*.pub", "*/.ssh/config", "*/.ssh/config.d/*", "*/.ssh/known_hosts*", "*/.ssh/authorized_keys", "*/.ssh/allowed_signers",
+          "*public.key", "*pub.key", "*public_key.pem", "*public-key.pem", "*publickey.pem", "*pubkey.pem", "*/testdata/*", "*/fixtures/*"])
+        || p.matches(r"[*?\[]") && p.reaches(["~/.ssh/id_rsa", "~/.ssh/id_ed25519", "~/.ssh/id_ecdsa"]))
+    verdict: deny
+    message: This would read a private key.
+
+  - name: baseline-read-credential-file
+    when: |
+      reads.exists(p, p.like([
+          "*.aws", "*.aws/credentials", "*.aws/sso/cache*", "*/.config/gcloud", "*/gcloud/*credentials*", "*/gcloud/access_tokens.db",
+          "*/.azure/*token*", "*.kube/config", "*.docker/config.json", "*.netrc", "*.git-credentials", "*.pgpass", "*.pypirc",
+          "*.vault-token", "*/.config/gh/hosts.yml", "*/.cargo/credentials*", "*/.gem/credentials", "*/credentials.tfrc.json",
+          "*/.claude/.credentials.json", "*/.codex/auth.json", "*/.gemini/oauth_creds.json",
+          "/etc/shadow*", "/etc/gshadow*", "/proc/*/environ", "*/run/secrets/*", "*/Library/Keychains*",
+          "*/Login Data", "*/logins.json", "*/key4.db", "*/cookies.sqlite",
+          ".env", "*/.env", "*.env.local", "*.env.prod", "*.env.production", "*.env.staging"])
+        && !p.like(["*/testdata/*", "*/fixtures/*"])
+        || p.endsWith(".npmrc") && p.within("~/.npmrc")
+        || p.matches(r"[*?\[]") && p.reaches(["~/.aws/credentials", "~/.kube/config", "~/.netrc", "~/.git-credentials", "/etc/shadow", ".env"]))
+    verdict: deny
+    message: This would read a file of credentials.
+
+  - name: baseline-private-address
+    when: hosts.exists(h, h.isPrivate())
+    verdict: deny
+    message: This would reach a private or link-local address.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	_ "embed"
 	"slices"
 	"strconv"
@@ -42,11 +43,6 @@ func Guardrails() *Policy { return guardrails() }
 // SelfProtection returns rules that deny a call which would touch Callward's data folder, run its admin
 // commands or change an agent's hook settings. It compiles them anew, so keep the result.
 func SelfProtection(dataDir string) *Policy {
-	doc := must(Parse([]byte(selfProtectionText)))
-	if dataDir == "" {
-		doc.Rules = doc.Rules[1:]
-	} else {
-		doc.Rules[0].When = strings.ReplaceAll(doc.Rules[0].When, "DATA_DIR", strconv.QuoteToASCII(dataDir))
-	}
-	return must(Compile(doc))
+	text := strings.ReplaceAll(selfProtectionText, "DATA_DIR", strconv.QuoteToASCII(cmp.Or(dataDir, "~/.callward")))
+	return must(Load([]byte(text)))
 }

@@ -8,8 +8,8 @@ import (
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
-	celtraits "cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/common/types/ref"
+	celtraits "cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/interpreter"
 )
 

@@ -12,7 +12,9 @@ import (
 	"cel.dev/cel-go/ext"
 	"cel.dev/cel-go/interpreter"
 
+	"github.com/callward-dev/callward/internal/inspect"
 	"github.com/callward-dev/callward/internal/inspect/secret"
+	"github.com/callward-dev/callward/internal/inspect/shell"
 )
 
 // callVariable is the Input itself, which macros pass to the functions that need it. No author can write its name.
@@ -28,26 +30,38 @@ type run struct {
 	ID string `cel:"id"`
 }
 
-var environment = sync.OnceValue(func() *cel.Env {
+var (
+	environmentOnce   sync.Once
+	sharedEnvironment *cel.Env
+)
+
+func environment() *cel.Env {
+	environmentOnce.Do(func() { sharedEnvironment = newEnvironment() })
+	return sharedEnvironment
+}
+
+func newEnvironment() *cel.Env {
 	texts := cel.ListType(cel.StringType)
 	options := []cel.EnvOption{
-		cel.Types(cel.NativeTypeFor[run](types.ParseStructTags(true))),
+		cel.Types(cel.NativeTypeFor[run](types.ParseStructTags(true)), cel.NativeTypeFor[shell.Command](types.ParseStructTags(true))),
 		ext.Strings(), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true),
 		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateRegexLiterals(),
 			cel.ValidateRegexProgramSizeLimit(maxRegexpInstructions)),
 		cel.Variable(callVariable, cel.DynType),
 		cel.Variable("args", cel.MapType(cel.StringType, cel.DynType)),
 		cel.Variable("run", cel.ObjectType("policy.run")),
+		cel.Variable("commands", cel.ListType(commandType())),
+		cel.Variable("unresolved", cel.BoolType),
 	}
 	for _, name := range []string{"tool", "skill", "cwd", "home"} {
 		options = append(options, cel.Variable(name, cel.StringType))
 	}
-	for _, name := range []string{"grant", "credentials", "personal_data"} {
+	for _, name := range []string{"grant", "credentials", "personal_data", "reads", "writes", "deletes", "paths", "urls", "hosts"} {
 		options = append(options, cel.Variable(name, texts))
 	}
-	base := must(cel.NewEnv(slices.Concat(options, historyFunctions())...))
+	base := must(cel.NewEnv(slices.Concat(options, historyFunctions(), functions())...))
 	return must(base.Extend(cel.CustomTypeAdapter(&adapter{base.CELTypeAdapter()})))
-})
+}
 
 // must is for what is fixed in the source and covered by every test.
 func must[T any](value T, err error) T {
@@ -65,6 +79,17 @@ type facts struct {
 	sawUnresolved bool
 
 	credentials, personalData ref.Val
+	effects                   *inspect.Effects
+}
+
+const errTruncated failure = "a command is too long or nests too deeply to be read whole"
+
+// Effects returns the commands, paths and hosts in the arguments, which it works out once.
+func (in *Input) Effects() *inspect.Effects {
+	if in.facts.effects == nil {
+		in.facts.effects = new(inspect.Read(in.Tool, in.Args, in.Cwd, in.Home))
+	}
+	return in.facts.effects
 }
 
 // activation gives conditions their variables. It is also the value of callVariable.
@@ -99,8 +124,54 @@ func (a *activation) ResolveName(name string) (any, bool) {
 			f.personalData = kindsIn(a.RawArgs, func(_, text string) []secret.Match { return secret.FindPersonal(text) })
 		}
 		return f.personalData, true
+	case "unresolved":
+		return (*Input)(a).Effects().Unresolved, true
+	case "commands", "reads", "writes", "deletes", "paths", "urls", "hosts":
+		return a.effect(name), true
 	}
 	return nil, false
+}
+
+func (a *activation) effect(name string) ref.Val {
+	effects := (*Input)(a).Effects()
+	if err := a.look(&effects.Script); err != nil {
+		return err
+	}
+	switch name {
+	case "commands":
+		return commandList(effects.Commands)
+	case "reads":
+		return textList(effects.Reads)
+	case "writes":
+		return textList(effects.Writes)
+	case "deletes":
+		return textList(effects.Deletes)
+	case "paths":
+		return textList(effects.Paths)
+	case "urls":
+		return textList(effects.URLs)
+	}
+	return textList(effects.Hosts)
+}
+
+// look notes that a condition relies on script, and fails if script was not read to its end.
+func (a *activation) look(script *shell.Script) ref.Val {
+	if script.Truncated {
+		return types.WrapErr(errTruncated)
+	}
+	a.facts.sawUnresolved = a.facts.sawUnresolved || script.Unresolved
+	return nil
+}
+
+func (a *activation) env() shell.Env { return shell.Env{Cwd: a.Cwd, Home: a.Home} }
+
+func commandType() *cel.Type { return cel.ObjectType("shell.Command") }
+
+func commandList(commands []*shell.Command) ref.Val {
+	if len(commands) == 0 {
+		return emptyList()
+	}
+	return types.NewDynamicList(environment().CELTypeAdapter(), commands)
 }
 
 // kindsIn lists the kinds that find is sure of anywhere in the arguments.
@@ -137,5 +208,3 @@ func (a *activation) ConvertToType(ref.Type) ref.Val            { return types.N
 func (a *activation) Equal(ref.Val) ref.Val                     { return types.False }
 func (a *activation) Type() ref.Type                            { return types.DynType }
 func (a *activation) Value() any                                { return a }
-
-var literalChecks = map[string]func(string) error{}

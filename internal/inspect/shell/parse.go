@@ -1,0 +1,169 @@
+package shell
+
+import (
+	"errors"
+	"io"
+	"runtime"
+	"strings"
+	"sync"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// The limits past which a Script is Truncated.
+const (
+	MaxCommands = 100_000
+	MaxDepth    = 100
+	// Expansions and nested scripts may add up to spendFactor times the text, plus spendAllowance bytes.
+	spendFactor    = 8
+	spendAllowance = 4 << 20
+)
+
+const (
+	largeScriptBytes = 1 << 20
+	maxParserFrames  = 4000
+)
+
+// largeScripts admits one large script at a time, since its syntax tree can be a hundred times its size.
+var largeScripts sync.Mutex
+
+var parsers = sync.Pool{New: func() any { return syntax.NewParser() }}
+
+var errTooDeep = errors.New("the script nests too deeply")
+
+// walker follows one script. Its copies are subshells.
+type walker struct {
+	*Script
+	env       Env
+	variables map[string]string
+	depth     int
+	// isDirUncertain says that an earlier cd may or may not have run.
+	isDirUncertain bool
+	holdsLarge     bool
+}
+
+func (s *Script) start(size int, env Env) *walker {
+	s.given += size
+	return &walker{Script: s, env: env}
+}
+
+// spend reports whether there is room for size more bytes of work.
+func (s *Script) spend(size int) bool {
+	if s.spent += size; s.spent > spendFactor*s.given+spendAllowance || len(s.Commands) > MaxCommands {
+		s.Truncated, s.Unresolved = true, true
+	}
+	return !s.Truncated
+}
+
+// nested returns the walker for a subshell, or false at a limit.
+func (w *walker) nested() (*walker, bool) {
+	inner := *w
+	if inner.depth++; inner.depth > MaxDepth {
+		w.Truncated, w.Unresolved = true, true
+	}
+	return &inner, !w.Truncated
+}
+
+// script follows text in this shell. What does not parse is read piece by piece, because a shell runs
+// the lines before a mistake, and another shell may take all of them.
+func (w *walker) script(text string, in stream) (out stream) {
+	if len(text) > largeScriptBytes && !w.holdsLarge {
+		largeScripts.Lock()
+		w.holdsLarge = true
+		defer func() { w.holdsLarge = false; largeScripts.Unlock() }()
+	}
+	if strings.Contains(text, "\r") {
+		// The parser drops the \r of a \r\n that a shell keeps, as in a backslash that continues no line.
+		w.Unresolved = true
+		text = strings.ReplaceAll(text, "\\\r\n", "\n")
+	}
+	out, parsed := w.parse(text, syntax.LangBash, in)
+	if parsed == len(text) {
+		return out
+	}
+	w.Unresolved = true
+	rest := text[parsed:]
+	if _, parsed = w.parse(rest, syntax.LangZsh, in); parsed < len(rest) {
+		w.pieces(rest[parsed:])
+	}
+	return stream{}
+}
+
+// parse follows statements up to the first mistake, and returns where the last good one ends.
+func (w *walker) parse(text string, language syntax.LangVariant, in stream) (out stream, parsed int) {
+	if !w.spend(len(text)) {
+		return stream{}, len(text)
+	}
+	parser := parsers.Get().(*syntax.Parser)
+	syntax.Variant(language)(parser)
+	var source io.Reader = strings.NewReader(text)
+	if len(text) > maxParserFrames {
+		source = shallowReader{source}
+	}
+	// A here-document's body is filled in at the end of its line, so statements wait for the next line.
+	var line []*syntax.Stmt
+	for statement, err := range parser.StmtsSeq(source) {
+		if err != nil {
+			if errors.Is(err, errTooDeep) {
+				w.Truncated, w.Unresolved = true, true
+			}
+			w.statements(line, in)
+			return stream{}, parsed
+		}
+		if len(line) > 0 && statement.Pos().Line() > line[len(line)-1].End().Line() {
+			out = out.then(w.statements(line, in))
+			line = line[:0]
+		}
+		if line = append(line, statement); w.Truncated || len(line) > MaxCommands {
+			w.Truncated, w.Unresolved = true, true
+			return stream{}, len(text)
+		}
+		parsed = min(int(statement.End().Offset()), len(text)-1) //nolint:gosec // It is an offset in text.
+	}
+	if len(text) <= largeScriptBytes {
+		parsers.Put(parser)
+	}
+	return out.then(w.statements(line, in)), len(text)
+}
+
+func (w *walker) pieces(text string) {
+	for piece := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune("\n;&|()`", r) }) {
+		if _, parsed := w.parse(piece, syntax.LangBash, stream{}); parsed < len(piece) {
+			words := strings.FieldsFunc(piece, func(r rune) bool { return strings.ContainsRune(" \t\"'<>{}", r) })
+			for len(words) > 0 && isOneOf(words[0], " if then else elif do while until ! ") {
+				words = words[1:]
+			}
+			w.run(words, false, stream{})
+		}
+	}
+}
+
+// shallowReader stops the parser, which recurses without a limit, before it overflows the stack.
+type shallowReader struct{ io.Reader }
+
+func (r shallowReader) Read(p []byte) (int, error) {
+	var frame [1]uintptr
+	if runtime.Callers(maxParserFrames, frame[:]) > 0 {
+		return 0, errTooDeep
+	}
+	return r.Reader.Read(p)
+}
+
+func hasWindowsPath(text string) bool {
+	i := strings.Index(text, `:\`)
+	isDrive := i > 1 && text[i-1] >= 'A' && text[i-1] <= 'Z' && text[i-2] == ' '
+	return isDrive || strings.Contains(text, "$env:") || strings.Contains(text, "%USERPROFILE%")
+}
+
+var windowsSpellings = sync.OnceValue(func() *strings.Replacer {
+	return strings.NewReplacer(`\`, "/", "`\r\n", " ", "`\n", " ", "`", "", "\r", "",
+		"$env:USERPROFILE", "$HOME", "$env:userprofile", "$HOME", "$Env:USERPROFILE", "$HOME", "$env:UserProfile", "$HOME",
+		"%USERPROFILE%", "$HOME", "%userprofile%", "$HOME", "$home", "$HOME", "$Home", "$HOME",
+		"$env:SystemRoot", "C:/Windows", "$env:windir", "C:/Windows", "$env:SystemDrive", "C:", "$env:", "$")
+})
+
+// windowsScript reads PowerShell and cmd as if they were sh, which is near enough for plain commands.
+func (w *walker) windowsScript(text string) {
+	w.Unresolved = true
+	w.script(windowsSpellings().Replace(text), stream{})
+}

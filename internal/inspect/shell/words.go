@@ -1,0 +1,237 @@
+package shell
+
+import (
+	"cmp"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+const (
+	unknownOutput = "$(...)"
+	// substitutedFile stands for the pipe that <(...) becomes.
+	substitutedFile = "/dev/fd/63"
+	maxBraceWords   = 64
+	maxBraceBytes   = 4096
+)
+
+// expansion turns words into fields, as far as their values are known.
+type expansion struct {
+	*walker
+	fields []string
+	// pieces make up the field in progress.
+	first     string
+	pieces    []string
+	isStarted bool
+
+	isUnknown, isDocument bool
+	// sources names the programs that were substituted, and substituted is the text of any <(...).
+	sources     []string
+	substituted string
+}
+
+func (w *walker) expand(words []*syntax.Word) expansion {
+	e := expansion{walker: w, fields: make([]string, 0, len(words))}
+	for _, word := range words {
+		if !e.braces(word) {
+			e.parts(word.Parts, false)
+			e.endField()
+		}
+	}
+	return e
+}
+
+// text expands a word that is not split into fields. Its value is the result's current.
+func (w *walker) text(word *syntax.Word) *expansion {
+	e := &expansion{walker: w}
+	e.parts(word.Parts, true)
+	return e
+}
+
+// braces expands a{b,c}, and reports whether the word had any.
+func (e *expansion) braces(word *syntax.Word) bool {
+	groups := 0
+	for _, part := range word.Parts {
+		if literal, ok := part.(*syntax.Lit); ok {
+			groups += strings.Count(literal.Value, "{")
+		}
+	}
+	if groups == 0 {
+		return false
+	}
+	split := *word
+	if word.End().Offset()-word.Pos().Offset() > maxBraceBytes {
+		e.isUnknown = true
+		return false
+	}
+	if !syntax.SplitBraces(&split) {
+		return false
+	}
+	count := 0
+	for variant, err := range expand.BracesSeq(nil, &split) {
+		if count++; err != nil || count > maxBraceWords {
+			e.isUnknown = true
+			break
+		}
+		e.parts(variant.Parts, false)
+		e.endField()
+	}
+	return true
+}
+
+func (e *expansion) add(text string) {
+	switch {
+	case !e.spend(len(text)):
+	case !e.isStarted:
+		e.first, e.isStarted = text, true
+	default:
+		e.pieces = append(e.pieces, text)
+	}
+}
+
+func (e *expansion) current() string {
+	if len(e.pieces) == 0 {
+		return e.first
+	}
+	return e.first + strings.Join(e.pieces, "")
+}
+
+func (e *expansion) endField() {
+	if e.isStarted {
+		e.fields = append(e.fields, e.current())
+	}
+	e.first, e.pieces, e.isStarted = "", e.pieces[:0], false
+}
+
+// addValue adds the value of a variable or a substitution, which white space splits unless it is quoted.
+func (e *expansion) addValue(value string, isQuoted bool) {
+	for !isQuoted && e.spend(1) {
+		space := strings.IndexAny(value, " \t\n")
+		if space < 0 {
+			break
+		}
+		if space > 0 {
+			e.add(value[:space])
+		}
+		e.endField()
+		value = value[space+1:]
+	}
+	if value != "" || isQuoted {
+		e.add(value)
+	}
+}
+
+func (e *expansion) parts(parts []syntax.WordPart, isQuoted bool) {
+	for _, part := range parts {
+		switch p := part.(type) {
+		case *syntax.Lit:
+			e.add(e.unescape(p.Value, ""))
+		case *syntax.SglQuoted:
+			value := p.Value
+			if p.Dollar {
+				value = decodeEscapes(value)
+			}
+			e.add(value)
+		case *syntax.DblQuoted:
+			e.doubleQuoted(p)
+		case *syntax.ParamExp:
+			e.addValue(e.parameter(p), isQuoted)
+		case *syntax.CmdSubst:
+			out := e.subshell(p.Stmts, stream{})
+			e.sources = withSources(e.sources, out.sources...)
+			e.isUnknown = e.isUnknown || !out.isExact
+			e.addValue(cmp.Or(strings.TrimRight(out.text, "\n"), unknownOutput), isQuoted)
+		case *syntax.ProcSubst:
+			out := e.subshell(p.Stmts, stream{})
+			e.sources, e.substituted = withSources(e.sources, out.sources...), out.text
+			e.add(substitutedFile)
+		default:
+			e.descend(part)
+			e.isUnknown = true
+			e.add(unknownOutput)
+		}
+	}
+}
+
+func (e *expansion) doubleQuoted(quoted *syntax.DblQuoted) {
+	if len(quoted.Parts) == 0 {
+		e.add("")
+	}
+	for i, part := range quoted.Parts {
+		if literal, ok := part.(*syntax.Lit); ok {
+			e.add(e.unescape(literal.Value, "$`\"\\"))
+		} else {
+			e.parts(quoted.Parts[i:i+1], true)
+		}
+	}
+}
+
+// descend follows the substitutions inside a part whose own value is not worked out.
+func (e *expansion) descend(part syntax.Node) {
+	if inner, ok := e.nested(); ok {
+		inner.inside(part, stream{})
+	}
+}
+
+// unescape drops the backslash before each of the characters, or before any if there are none.
+func (e *expansion) unescape(text, characters string) string {
+	if e.isDocument || !strings.Contains(text, `\`) {
+		return text
+	}
+	out := make([]byte, 0, len(text))
+	for i := 0; i < len(text); i++ {
+		if text[i] == '\\' && i+1 < len(text) && (characters == "" || strings.IndexByte(characters, text[i+1]) >= 0) {
+			i++
+		}
+		out = append(out, text[i])
+	}
+	return string(out)
+}
+
+func decodeEscapes(text string) string {
+	decoded, _, err := expand.Format(&expand.Config{}, text, nil)
+	if err != nil {
+		return text
+	}
+	decoded, _, _ = strings.Cut(decoded, "\x00")
+	return decoded
+}
+
+// parameter returns a variable's value. One that the script set itself is only a guess, since the
+// assignment may lie in a branch that is not taken.
+func (e *expansion) parameter(p *syntax.ParamExp) string {
+	if p.Param == nil {
+		e.descend(p)
+		e.isUnknown = true
+		return unknownOutput
+	}
+	name := p.Param.Value
+	value, isSet := e.variables[name]
+	isCertain := false
+	switch {
+	case isSet:
+	case name == "HOME":
+		value, isSet, isCertain = "~", true, true
+	case name == "PWD":
+		value, isSet, isCertain = cmp.Or(e.env.Cwd, "."), true, !e.isDirUncertain
+	case name == "IFS":
+		value, isSet = " ", true
+	case name == "USER" && e.env.Home != "":
+		value, isSet = e.env.Home[strings.LastIndexAny(e.env.Home, `/\`)+1:], true
+	}
+	isChanged := p.Excl || p.Length || p.Index != nil || p.Slice != nil || p.Repl != nil
+	if isChanged || p.Exp != nil {
+		e.descend(p)
+		if p.Slice != nil {
+			e.Unresolved = true
+		}
+		isCertain = false
+	}
+	e.isUnknown = e.isUnknown || !isCertain
+	keepsValue := p.Exp == nil || isOneOf(p.Exp.Op.String(), " :- - := = :? ? ") || p.Exp.Word != nil && p.Exp.Word.Lit() == "/"
+	if !isSet || isChanged || !keepsValue {
+		return "$" + name
+	}
+	return value
+}
