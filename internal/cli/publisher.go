@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/callward-dev/callward/client"
+	"github.com/callward-dev/callward/wire"
+)
+
+func init() {
+	register("", group("publisher", "Choose whose signatures are trusted", `
+  callward publisher add acme acme.pub
+  callward publisher remove acme`))
+	register("publisher", newPublisherAddCommand, newPublisherListCommand, newPublisherRemoveCommand)
+}
+
+func newPublisherAddCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "add NAME FILE",
+		Short: "Trust a publisher, and rescan the skills that it signed",
+		Long: `Trust a publisher. FILE has its SSH public key, or the PEM root certificate of its model-signing
+bundles. To change keys, add the new one under the same name, and remove the old one by its id.`,
+		Example: `
+  callward publisher add acme acme.pub
+  callward publisher add nvidia nv-agent-root-cert.pem`,
+		Args: cobra.ExactArgs(2),
+	}
+	out := formatFlag(cmd)
+	cmd.RunE = asPerson(func(cmd *cobra.Command, server *client.Client, args []string) error {
+		publishers, err := readPublishers(args[1])
+		if err != nil {
+			return err
+		}
+		if len(publishers) > 1 {
+			return fmt.Errorf("%s has %d keys or certificates; add one at a time", args[1], len(publishers))
+		}
+		publishers[0].Name = args[0]
+		added, err := server.AddPublisher(cmd.Context(), wire.PublisherRequest(publishers[0]))
+		if err != nil {
+			return err
+		}
+		return out.print(cmd, added, func(w io.Writer) { say(w, "Trusting %s (id %d, %s).", added.Name, added.ID, added.Fingerprint) })
+	})
+	return cmd
+}
+
+func allPublishers(cmd *cobra.Command, server *client.Client) (wire.Page[wire.Publisher], error) {
+	return collect(0, func(paging wire.Paging) (wire.Page[wire.Publisher], error) {
+		return server.Publishers(cmd.Context(), paging)
+	})
+}
+
+func newPublisherListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Aliases: []string{"ls"}, Short: "List the trusted publishers", Example: "  callward publisher list", Args: cobra.NoArgs}
+	out := formatFlag(cmd)
+	cmd.RunE = asPerson(func(cmd *cobra.Command, server *client.Client, _ []string) error {
+		list, err := allPublishers(cmd, server)
+		if err != nil {
+			return err
+		}
+		return printList(cmd, out, list, "No publisher is trusted.", printPublishers)
+	})
+	return cmd
+}
+
+func printPublishers(w io.Writer, publishers []wire.Publisher) {
+	t := newTable(w, "ID", "NAME", "TYPE", "FINGERPRINT", "ADDED")
+	for _, p := range publishers {
+		t.row(p.ID, p.Name, choose(p.PublicKey == "", "certificate", "ssh"), p.Fingerprint, p.CreatedAt)
+	}
+	t.flush()
+}
+
+func newPublisherRemoveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "remove PUBLISHER",
+		Aliases: []string{"rm"},
+		Short:   "Stop trusting a publisher, and rescan the skills that it signed",
+		Long:    "Stop trusting a publisher. PUBLISHER is an id, or a name, which stands for all its keys.",
+		Example: "  callward publisher remove acme",
+		Args:    cobra.ExactArgs(1),
+		RunE: asPerson(func(cmd *cobra.Command, server *client.Client, args []string) error {
+			list, err := allPublishers(cmd, server)
+			if err != nil {
+				return err
+			}
+			isMeant := func(p wire.Publisher) bool { return strconv.FormatInt(p.ID, 10) == args[0] }
+			if !slices.ContainsFunc(list.Items, isMeant) {
+				isMeant = func(p wire.Publisher) bool { return strings.EqualFold(p.Name, args[0]) }
+			}
+			if !slices.ContainsFunc(list.Items, isMeant) {
+				return fmt.Errorf("no publisher is named %q; `callward publisher list` shows them", args[0])
+			}
+			for _, p := range list.Items {
+				if !isMeant(p) {
+					continue
+				}
+				if err := server.RemovePublisher(cmd.Context(), p.ID); err != nil {
+					return err
+				}
+				say(cmd.OutOrStdout(), "No longer trusting %s (id %d).", p.Name, p.ID)
+			}
+			return nil
+		}),
+	}
+}
