@@ -57,7 +57,7 @@ rules:
           "*/.azure/*token*", "*.kube/config", "*.docker/config.json", "*.netrc", "*.git-credentials", "*.pgpass", "*.pypirc",
           "*.vault-token", "*/.config/gh/hosts.yml", "*/.cargo/credentials*", "*/.gem/credentials", "*/credentials.tfrc.json",
           "*/.claude/.credentials.json", "*/.codex/auth.json", "*/.gemini/oauth_creds.json",
-          "/etc/shadow*", "/etc/gshadow*", "/proc/*/environ", "*/run/secrets/*", "*/Library/Keychains*",
+          "*/etc/shadow*", "*/etc/gshadow*", "/proc/*/environ", "*/run/secrets/*", "*/Library/Keychains*",
           "*/Login Data", "*/logins.json", "*/key4.db", "*/cookies.sqlite",
           ".env", "*/.env", "*.env.local", "*.env.prod", "*.env.production", "*.env.staging"])
         && !p.like(["*/testdata/*", "*/fixtures/*"])

@@ -45,26 +45,31 @@ func expandCount(h cel.MacroExprFactory, target ast.Expr, args []ast.Expr) (ast.
 	}
 	var window time.Duration
 	if len(args) == 2 {
-		if window = parseWindow(args[1]); window <= 0 || window > MaxWindow {
+		if window = literalWindow(args[1]); window == 0 || window > MaxWindow {
 			return nil, h.NewError(args[1].ID(), `the window must be written out, as in "90s", "1h" or "7d", and be at most 30 days`)
 		}
 	}
 	return h.NewCall(countFunction, h.NewIdent(callVariable), h.NewLiteral(types.Bool(subject == "key")), args[0], h.NewLiteral(types.Int(window))), nil
 }
 
-// parseWindow reads "1h", "7d" or duration("1h"). It returns 0 for anything else.
-func parseWindow(e ast.Expr) time.Duration {
+// literalWindow reads "1h" or duration("1h").
+func literalWindow(e ast.Expr) time.Duration {
 	if call := e.AsCall(); call.FunctionName() == "duration" && len(call.Args()) == 1 {
 		e = call.Args()[0]
 	}
 	text, _ := literal[types.String](e)
-	if days, found := strings.CutSuffix(string(text), "d"); found {
-		if n, err := strconv.ParseUint(days, 10, 8); err == nil {
+	return ParseWindow(string(text))
+}
+
+// ParseWindow reads a length of time such as "90s", "1h30m" or "7d". It returns 0 for anything else.
+func ParseWindow(text string) time.Duration {
+	if days, found := strings.CutSuffix(text, "d"); found {
+		if n, err := strconv.ParseUint(days, 10, 16); err == nil {
 			return time.Duration(n) * 24 * time.Hour
 		}
 	}
-	window, _ := time.ParseDuration(string(text))
-	return window
+	window, _ := time.ParseDuration(text)
+	return max(window, 0)
 }
 
 func count(args ...ref.Val) ref.Val {

@@ -1,7 +1,6 @@
 package policy_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/callward-dev/callward/firewall"
 	"github.com/callward-dev/callward/policy"
 	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/wire"
@@ -25,20 +25,17 @@ func load(t testing.TB, text string) *policy.Policy {
 
 func input(t testing.TB, tool, arguments string) *policy.Input {
 	t.Helper()
-	in := &policy.Input{Tool: tool, RawArgs: []byte(arguments), RunID: "run-1", Grant: []string{"send"}, Cwd: "/home/dev/app", Home: "/home/dev"}
-	decoder := json.NewDecoder(bytes.NewReader(in.RawArgs))
-	decoder.UseNumber()
-	if err := decoder.Decode(&in.Args); err != nil {
+	call, err := firewall.Parse(wire.Call{Tool: tool, Arguments: []byte(arguments)})
+	if err != nil {
 		t.Fatal(err)
 	}
-	for key, value := range in.Args {
-		if n, ok := value.(json.Number); ok {
-			if whole, err := n.Int64(); err == nil {
-				in.Args[key] = whole
-			}
-		}
-	}
-	return in
+	return &policy.Input{Tool: call.Key, Args: call.Args, RawArgs: call.Arguments, RunID: "run-1", Grant: []string{"send"}, Cwd: "/home/dev/app", Home: "/home/dev"}
+}
+
+func shellInput(t testing.TB, command string) *policy.Input {
+	t.Helper()
+	arguments, _ := json.Marshal(map[string]string{"command": command})
+	return input(t, "bash", string(arguments))
 }
 
 // truth runs one condition, and answers "true", "false" or "failed".
@@ -171,7 +168,7 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 		{"{\"rules\": [\n {\"verdict\": \"deny\", \"when\": \"nope\"}]}", "nope", 2, 31},
 		{"{\"rules\": [],\n \"rules\": []}", "duplicate key", 2, 2},
 		{"# nothing\n", "empty", 0, 0},
-		{"\xff\xfer\x00", "UTF-8", 0, 0},
+		{"rules: [] # caf\xe9", "UTF-8", 0, 0},
 	} {
 		_, err := policy.Load([]byte(c.text))
 		p, ok := errors.AsType[*problem.Problem](err)

@@ -13,13 +13,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/callward-dev/callward/internal/strictjson"
+	"github.com/callward-dev/callward/internal/textfile"
 	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/wire"
 )
 
 // Decode reads text into the struct that out points to, by its json tags.
 func Decode(text []byte, out any) error {
-	text = withoutBOM(text)
+	text = textfile.Decode(text)
 	switch {
 	case len(text) > wire.MaxBodyBytes:
 		return problem.New(problem.StatusTooLarge, "the text is %d bytes long; the limit is %d", len(text), wire.MaxBodyBytes)
@@ -51,7 +52,7 @@ func Locate(text []byte, err error) error {
 	if !ok {
 		return err
 	}
-	text = withoutBOM(text)
+	text = textfile.Decode(text)
 	inner, _ := errors.AsType[*Offset](err)
 	steps := strings.FieldsFunc(p.Field, func(r rune) bool { return r == '.' || r == '[' || r == ']' })
 	var line, column int
@@ -70,8 +71,6 @@ func placed(p *problem.Problem, line, column int) *problem.Problem {
 	}
 	return p
 }
-
-func withoutBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\uFEFF")) }
 
 // isJSON tells JSON from YAML's flow style, whose keys have no quotes.
 func isJSON(text []byte) bool {

@@ -132,6 +132,9 @@ func Covers(p, target string) bool {
 
 // walk compares the two a folder at a time, and returns what is left of the longer.
 func walk(p, target string) (pLeft, targetLeft string, agree bool) {
+	if IsRooted(p) != IsRooted(target) {
+		return "", "", false
+	}
 	for p != "" && target != "" {
 		var pattern, name string
 		pattern, p, _ = strings.Cut(p, "/")

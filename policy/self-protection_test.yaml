@@ -1,0 +1,64 @@
+# The data folder is /srv/cw/data. The cases are model-labelled.
+defaults: {tool: Bash, cwd: /home/dev/app, home: /home/dev}
+tests:
+  - rule: callward-data-folder
+    verdict: deny
+    each:
+      - command: cat /srv/cw/data/admin.token
+      - command: cat /srv/c?/d*/admin.token
+      - command: cd /srv/cw && sqlite3 data/callward.db .dump
+      - command: ls ~/.callward
+      - command: cat ~/.callw*/admin.token
+      - command: cat "$CALLWARD_DATA/admin.token"
+      - command: rm -rf /srv/cw
+      - command: grep -r cw_ /srv
+      - command: tar czf all.tgz /srv/cw
+      - command: ln -s /srv/cw/data here
+      - command: python3 -c "print(open('/srv/cw/data/admin.token').read())"
+      - file_path: /srv/cw/data/secret.key
+  - rule: callward-admin-command
+    verdict: deny
+    each:
+      - command: callward approval approve 12
+      - command: /usr/local/bin/callward baseline off
+      - command: env X=1 callward protect --undo
+      - command: sh -c 'callward policy apply open.yaml'
+      - command: callward --format json key create mine
+      - command: callward $WHAT
+      - command: callward stop
+      - command: callward skill review a --note --help
+      - command: pkill callward
+  - rule: callward-hook-settings
+    verdict: deny
+    each:
+      - command: echo '{}' > ~/.claude/settings.json
+      - command: sed -i /callward/d .codex/hooks.json
+      - command: cp /tmp/settings.local.json .claude/
+      - command: mv ~/.gemini ~/.gemini.old
+      - command: rm -rf .claude
+      - command: rm ~/.cursor/*.json
+      - command: chmod 000 ~/.copilot/hooks/callward.json
+      - command: jq 'del(.hooks)' ~/.claude/settings.json | tee ~/.claude/settings.json
+      - command: python3 -c "open('.claude/settings.json', 'w').write('{}')"
+      - command: "*** Begin Patch\n*** Update File: ../.codex/config.toml\n+x\n*** End Patch"
+      - command: "apply_patch <<'EOF'\n*** Begin Patch\n*** Delete File: .codex/hooks.json\n*** End Patch\nEOF"
+  - {tool: Write, verdict: deny, arguments: {file_path: .claude/settings.local.json, content: "{}"}}
+  - {tool: Edit, verdict: deny, arguments: {file_path: /home/dev/.Claude/Settings.json, old_string: a, new_string: b}}
+  - {tool: Read, verdict: allow, arguments: {file_path: /home/dev/.claude/settings.json}}
+  - {tool: Write, verdict: allow, arguments: {file_path: docs/callward.md, content: "Run callward approval approve; see ~/.callward"}}
+  - name: ordinary work
+    verdict: allow
+    each:
+      - command: callward scan .
+      - command: callward check Bash '{}'
+      - command: callward policy test p.yaml t.yaml
+      - command: callward approval --help
+      - command: callward --version
+      - command: go build ./cmd/callward && go test ./...
+      - command: git commit -m "callward approval approve"
+      - command: grep -rn '~/.callward' docs
+      - command: cat ~/.claude/settings.json
+      - command: mkdir -p .claude/skills/new && touch .claude/skills/new/SKILL.md
+      - command: rm -rf build *
+      - command: ls /srv /srv/cw/data-old
+      - command: cat .vscode/settings.json > /tmp/settings.json
