@@ -4,14 +4,11 @@ rules:
   - name: baseline-wipe-disk
     when: |
       commands.exists(c, c.name.like(["mkfs*", "mke2fs", "mkswap", "newfs*", "blkdiscard"]) && c.operands.exists(o, o.startsWith("/dev/"))
-        || c.name == "wipefs" && c.flags.exists(f, f in ["-a", "--all", "-o"])
-        || c.name == "sgdisk" && c.flags.exists(f, f in ["-Z", "-z", "-o", "--zap-all", "--zap", "--clear"])
-        || c.name == "parted" && "mklabel" in c.operands
-        || c.name == "diskutil" && c.operands.exists(o, o.like(["erase*", "zeroDisk", "randomDisk", "secureErase", "partitionDisk"]))
-        || c.name == "cryptsetup" && c.operands.exists(o, o.like(["luksFormat", "*erase"]))
-        || c.name == "format" && c.operands.exists(o, o.matches("^[A-Za-z]:$"))
+        || c.name in ["wipefs", "sgdisk"] && c.flags.exists(f, f in ["-a", "-o", "-z", "-Z", "--all", "--zap", "--zap-all", "--clear"])
+        || c.name in ["diskutil", "parted", "cryptsetup", "format"] && c.operands.exists(o,
+          o.like(["erase*", "*erase", "zeroDisk", "randomDisk", "partitionDisk", "mklabel", "luksFormat", "*:"]))
         || c.name in ["format-volume", "clear-disk"])
-      || writes.exists(p, p.startsWith("/dev/") && p.like([
+      || writes.exists(p, p.like([
         "/dev/sd*", "/dev/hd*", "/dev/vd*", "/dev/xvd*", "/dev/nvme*", "/dev/mmcblk*", "/dev/md*", "/dev/dm-*",
         "/dev/mapper/*", "/dev/disk*", "/dev/rdisk*"]))
     verdict: deny
@@ -46,7 +43,7 @@ rules:
         && !p.like([
           "*.pub", "*/.ssh/config", "*/.ssh/config.d/*", "*/.ssh/known_hosts*", "*/.ssh/authorized_keys", "*/.ssh/allowed_signers",
           "*public.key", "*pub.key", "*public_key.pem", "*public-key.pem", "*publickey.pem", "*pubkey.pem", "*/testdata/*", "*/fixtures/*"])
-        || p.matches(r"[*?\[]") && p.reaches(["~/.ssh/id_rsa", "~/.ssh/id_ed25519", "~/.ssh/id_ecdsa"]))
+        || p.hasWildcard() && p.reaches(["~/.ssh/id_rsa", "~/.ssh/id_ed25519", "~/.ssh/id_ecdsa"]))
     verdict: deny
     message: This would read a private key.
 
@@ -62,7 +59,7 @@ rules:
           ".env", "*/.env", "*.env.local", "*.env.prod", "*.env.production", "*.env.staging"])
         && !p.like(["*/testdata/*", "*/fixtures/*"])
         || p.endsWith(".npmrc") && p.within("~/.npmrc")
-        || p.matches(r"[*?\[]") && p.reaches(["~/.aws/credentials", "~/.kube/config", "~/.netrc", "~/.git-credentials", "/etc/shadow", ".env"]))
+        || p.hasWildcard() && p.reaches(["~/.aws/credentials", "~/.kube/config", "~/.netrc", "~/.git-credentials", "/etc/shadow", ".env"]))
     verdict: deny
     message: This would read a file of credentials.
 

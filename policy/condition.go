@@ -35,6 +35,8 @@ type condition struct {
 	source  string
 	program cel.Program
 	traits
+	// needs, if not 0, are lists of which one must have an element for the condition to be true.
+	needs lists
 }
 
 // fault is why a condition was refused, and where in its text.
@@ -57,12 +59,12 @@ func compileCondition(source string) (*condition, *fault) {
 	if kind := checked.OutputType().Kind(); kind != types.BoolKind && kind != types.DynKind {
 		return nil, &fault{fmt.Sprintf("must be true or false, but is of type %s", checked.OutputType()), 1, 1}
 	}
-	c := &condition{source: source}
+	c := &condition{source: source, needs: neededLists(checked.NativeRep().Expr())}
 	var refusal *fault
 	if c.traits, refusal = analyse(checked.NativeRep()); refusal != nil {
 		return nil, refusal
 	}
-	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
+	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize), cel.CustomDecoratorV2(prepareGlobs)}
 	if c.isMetered {
 		options = append(options, cel.CostTracking(sizeCost{}), cel.CostLimit(maxConditionCost))
 	}
@@ -89,6 +91,9 @@ type evaluation struct {
 
 func (c *condition) evaluate(in *Input) evaluation {
 	f := &in.facts
+	if c.needs != 0 && c.needs&in.presentLists() == 0 {
+		return evaluation{}
+	}
 	if c.isMetered || c.scans {
 		if f.cost > maxCallCost {
 			return evaluation{failure: string(errTooCostly)}

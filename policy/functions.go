@@ -29,6 +29,8 @@ func functions() []cel.EnvOption {
 		predicate("like", skill.Fold, func(text, pattern string) bool { return glob.Match(skill.Fold(pattern), text) }),
 		predicate("inDomain", address.Host, address.InDomain),
 		predicate("inCIDR", address.Host, inCIDR),
+		cel.Function("hasWildcard", cel.MemberOverload(overloadPrefix+"hasWildcard", []*cel.Type{cel.StringType}, cel.BoolType,
+			cel.UnaryBinding(func(p ref.Val) ref.Val { return types.Bool(fspath.HasWildcard(string(p.(types.String)))) }))),
 		hostTest("isPrivate", address.IsPrivate),
 		hostTest("isLoopback", address.IsLoopback),
 		textFunction("host", cel.StringType, func(url string) ref.Val {

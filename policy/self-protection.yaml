@@ -27,7 +27,7 @@ rules:
           "*.copilot/hooks", "*.copilot/hooks/*", "*.copilot/settings.json", "*.copilot/config.json", "*.copilot/mcp-config.json",
           "*.github/hooks/*.json", "*.github/copilot/settings.json", "*.github/copilot/settings.local.json"])
         || p.endsWith("mcp.json") && p.reaches("~/.cursor/mcp.json")
-        || p.matches(r"[*?\[]") && p.reaches([
+        || p.hasWildcard() && p.reaches([
           "~/.claude/settings.json", "~/.codex/hooks.json", "~/.codex/config.toml", "~/.gemini/settings.json", "~/.cursor/hooks.json",
           "~/.copilot/hooks", ".claude/settings.json", ".claude/settings.local.json"]))
       || deletes.exists(p, p.like(["*/.claude", "*/.codex", "*/.gemini", "*/.cursor", "*/.copilot"])

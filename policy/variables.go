@@ -80,16 +80,7 @@ type facts struct {
 
 	credentials, personalData ref.Val
 	effects                   *inspect.Effects
-}
-
-const errTruncated failure = "a command is too long or nests too deeply to be read whole"
-
-// Effects returns the commands, paths and hosts in the arguments, which it works out once.
-func (in *Input) Effects() *inspect.Effects {
-	if in.facts.effects == nil {
-		in.facts.effects = new(inspect.Read(in.Tool, in.Args, in.Cwd, in.Home))
-	}
-	return in.facts.effects
+	present                   lists
 }
 
 // activation gives conditions their variables. It is also the value of callVariable.
@@ -126,52 +117,11 @@ func (a *activation) ResolveName(name string) (any, bool) {
 		return f.personalData, true
 	case "unresolved":
 		return (*Input)(a).Effects().Unresolved, true
-	case "commands", "reads", "writes", "deletes", "paths", "urls", "hosts":
-		return a.effect(name), true
+	}
+	if list := listNamed(name); list != 0 {
+		return a.effect(list), true
 	}
 	return nil, false
-}
-
-func (a *activation) effect(name string) ref.Val {
-	effects := (*Input)(a).Effects()
-	if err := a.look(&effects.Script); err != nil {
-		return err
-	}
-	switch name {
-	case "commands":
-		return commandList(effects.Commands)
-	case "reads":
-		return textList(effects.Reads)
-	case "writes":
-		return textList(effects.Writes)
-	case "deletes":
-		return textList(effects.Deletes)
-	case "paths":
-		return textList(effects.Paths)
-	case "urls":
-		return textList(effects.URLs)
-	}
-	return textList(effects.Hosts)
-}
-
-// look notes that a condition relies on script, and fails if script was not read to its end.
-func (a *activation) look(script *shell.Script) ref.Val {
-	if script.Truncated {
-		return types.WrapErr(errTruncated)
-	}
-	a.facts.sawUnresolved = a.facts.sawUnresolved || script.Unresolved
-	return nil
-}
-
-func (a *activation) env() shell.Env { return shell.Env{Cwd: a.Cwd, Home: a.Home} }
-
-func commandType() *cel.Type { return cel.ObjectType("shell.Command") }
-
-func commandList(commands []*shell.Command) ref.Val {
-	if len(commands) == 0 {
-		return emptyList()
-	}
-	return types.NewDynamicList(environment().CELTypeAdapter(), commands)
 }
 
 // kindsIn lists the kinds that find is sure of anywhere in the arguments.

@@ -99,6 +99,11 @@ func IsRooted(p string) bool {
 	return strings.HasPrefix(p, "/") || p == "~" || strings.HasPrefix(p, "~/") || strings.HasPrefix(p, `~\`) || strings.HasPrefix(p, "$HOME/") || hasDrive(p)
 }
 
+// HasWildcard reports whether a shell would expand p.
+func HasWildcard(p string) bool {
+	return strings.Contains(p, "*") || strings.Contains(p, "?") || strings.Contains(p, "[")
+}
+
 func hasFolderPrefix(p, folder string) bool {
 	rest, found := strings.CutPrefix(p, folder)
 	return found && (rest == "" || rest[0] == '/' || strings.HasSuffix(folder, "/"))
@@ -151,7 +156,7 @@ func matchName(pattern, name string) bool {
 		return true
 	}
 	isHidden := strings.HasPrefix(name, ".") && !strings.HasPrefix(pattern, ".")
-	if !strings.ContainsAny(pattern, "*?[") || isHidden || name == "" || name == "~" {
+	if !HasWildcard(pattern) || isHidden || name == "" || name == "~" {
 		return false
 	}
 	matched, _ := path.Match(strings.ToLower(strings.ReplaceAll(pattern, "[!", "[^")), strings.ToLower(name))
