@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/callward-dev/callward/client"
+	"github.com/callward-dev/callward/internal/hook"
+	"github.com/callward-dev/callward/internal/local"
+	"github.com/callward-dev/callward/wire"
+)
+
+func init() {
+	register("", group("hook", "Answer the hooks of coding agents", `
+  callward hook register claude-code
+  callward hook run claude-code < event.json`))
+	register("hook", newHookRunCommand, newHookRegisterCommand)
+}
+
+func newHookRunCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run AGENT",
+		Short: "Answer one hook event from standard input",
+		Long: `Answers one hook event in the agent's own format. "callward protect" enters this command in each
+agent's settings. AGENT is one of ` + strings.Join(hook.Names(), ", ") + `.
+
+An allowed call goes on to the agent's own permission checks. A call that cannot be decided is denied.`,
+		Example: `
+  echo '{"tool_name": "Bash", "tool_input": {"command": "ls"}}' | callward hook run claude-code
+  callward hook run gemini --wait 0s < event.json`,
+		Args:      cobra.ExactArgs(1),
+		ValidArgs: hook.Names(),
+	}
+	wait := cmd.Flags().Duration("wait", 0, "how long a held call waits for a person (default 20s to 1m, by agent); keep the agent's time-out 10s longer")
+	dataFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		agent, err := hook.Find(args[0])
+		if err != nil {
+			return usageError{err}
+		}
+		runner := hook.Runner{Agent: agent, Wait: agent.Wait, Connect: local.AsAgent}
+		if cmd.Flags().Changed("wait") {
+			runner.Wait = min(max(*wait, 0), 24*time.Hour)
+		}
+		reply := runner.Run(cmd.Context(), cmd.InOrStdin())
+		if _, err := cmd.OutOrStdout().Write(reply.Output); err != nil || reply.Failure == "" {
+			return err
+		}
+		say(cmd.ErrOrStderr(), "%s", reply.Failure)
+		return exitError
+	}
+	return cmd
+}
+
+func newHookRegisterCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "register [AGENT...]",
+		Short: "Register the agents' own tools, and change no settings",
+		Long: `Gives the server a builtin record of each agent's own tools, or of every agent's if none is named.
+It needs an admin key. Run it again after an upgrade, to add the tools that agents have gained.`,
+		Example: `
+  callward hook register
+  callward hook register claude-code codex`,
+		Args:      cobra.OnlyValidArgs,
+		ValidArgs: hook.Names(),
+	}
+	out := formatFlag(cmd)
+	cmd.RunE = asPerson(func(cmd *cobra.Command, server *client.Client, names []string) error {
+		agents, err := namedAgents(names)
+		if err != nil {
+			return err
+		}
+		records := make([]wire.SkillReply, len(agents))
+		for i, agent := range agents {
+			if records[i], err = agent.Register(cmd.Context(), server); err != nil {
+				return fmt.Errorf("registering %s: %w", agent.Title, err)
+			}
+		}
+		return out.print(cmd, records, func(w io.Writer) {
+			for _, record := range records {
+				say(w, "%s: %d tools, mode %s", record.Skill.Name, len(record.Skill.AllowedTools), record.Skill.Mode)
+			}
+		})
+	})
+	return cmd
+}
+
+// namedAgents returns the agents that have the names, or all for none.
+func namedAgents(names []string) ([]hook.Agent, error) {
+	if len(names) == 0 {
+		return hook.Agents(), nil
+	}
+	agents := make([]hook.Agent, len(names))
+	for i, name := range names {
+		var err error
+		if agents[i], err = hook.Find(name); err != nil {
+			return nil, usageError{err}
+		}
+	}
+	return agents, nil
+}

@@ -1,0 +1,82 @@
+package hook
+
+import (
+	"cmp"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+func copilot() Agent {
+	return Agent{
+		Name: "copilot", Title: "Copilot CLI", Wait: 20 * time.Second, read: readCopilot, deny: denyCopilot,
+		Tools: strings.Fields(`apply_patch ask_user bash create edit exit_plan_mode fetch_copilot_cli_documentation
+			glob grep list_agents list_bash list_powershell lsp powershell read_agent read_bash read_powershell
+			report_intent rg session_store_sql show_file skill sql stop_bash stop_powershell store_memory
+			str_replace_editor task task_complete update_todo view web_fetch web_search write_agent write_bash
+			write_powershell`),
+		bundled: []string{"customize-cloud-agent", "github-pr-media"},
+		Setup: Setup{
+			Folder: homeFolder(".copilot", "COPILOT_HOME"), File: "hooks/callward.json",
+			Events: []string{"preToolUse"}, Versioned: true,
+			OffSwitches: []Switch{{"/disableAllHooks", true}},
+			Handler:     func(command string, timeout time.Duration) any { return inSeconds(command, timeout) },
+		},
+	}
+}
+
+func readCopilot(input []byte) (event, error) {
+	var in struct {
+		common
+		OwnSession   string         `json:"sessionId"`
+		OwnTool      string         `json:"toolName"`
+		OwnArguments jsontext.Value `json:"toolArgs"`
+	}
+	if err := decode(input, &in); err != nil {
+		return event{}, err
+	}
+	e := event{run: cmp.Or(in.OwnSession, in.Session), cwd: in.Cwd}
+	switch {
+	case in.OwnTool != "":
+		e.tool, e.arguments = dotted(in.OwnTool), unquoted(in.OwnArguments)
+		e.rewrite = func(arguments jsontext.Value) any { return copilotAnswer{Arguments: arguments} }
+	case in.Event == "PreToolUse" || in.Event == "preToolUse" || in.Event == "":
+		e.tool, e.arguments = copilotsName(in.Tool, in.Arguments), unquoted(in.Arguments)
+	default:
+		return e, unknownEvent(in.Event, "preToolUse", "PreToolUse")
+	}
+	if e.tool == "skill" {
+		e.skill = member(e.arguments, "skill")
+	}
+	// An MCP tool is SERVER-TOOL, and either part may have a hyphen of its own.
+	if tool, isOwnServer := strings.CutPrefix(e.tool, "github-mcp-server-"); isOwnServer {
+		e.tool = "github-mcp-server." + tool
+	} else {
+		e.respelt = strings.Contains(e.tool, "-")
+	}
+	return e, nil
+}
+
+// copilotsName undoes the renaming that Copilot does for hooks in Claude Code's format.
+func copilotsName(claudesName string, arguments jsontext.Value) string {
+	if claudesName == "Edit" && arguments.Kind() == '"' {
+		return "apply_patch"
+	}
+	if claudesName == "Bash" && runtime.GOOS == "windows" {
+		return "powershell"
+	}
+	return cmp.Or(map[string]string{
+		"Agent": "task", "AskUserQuestion": "ask_user", "Bash": "bash", "Edit": "edit", "Glob": "glob", "Grep": "grep",
+		"Read": "view", "TodoWrite": "update_todo", "WebFetch": "web_fetch", "WebSearch": "web_search", "Write": "create",
+	}[claudesName], dotted(claudesName))
+}
+
+type copilotAnswer struct {
+	Decision  string         `json:"permissionDecision,omitempty"`
+	Reason    string         `json:"permissionDecisionReason,omitempty"`
+	Arguments jsontext.Value `json:"modifiedArgs,omitzero"`
+}
+
+func denyCopilot(reason string) any { return copilotAnswer{Decision: "deny", Reason: reason} }
