@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/callward-dev/callward/internal/hook"
+	"github.com/callward-dev/callward/internal/local"
+	"github.com/callward-dev/callward/internal/pack"
+	"github.com/callward-dev/callward/internal/protect"
+	"github.com/callward-dev/callward/skill"
+	"github.com/callward-dev/callward/wire"
+)
+
+func init() { register("", newProtectCommand) }
+
+func newProtectCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "protect [AGENT...]",
+		Short: "Put this machine's coding agents behind Callward",
+		Long: `Finds the coding agents that have been run here, adds Callward's hooks to their settings, registers
+what they have installed, routes their local MCP servers through Callward, and holds destructive commands
+and the use of credentials for a person. It shows the changes and asks first, and is safe to run again.
+
+It exits with 1 if a setting of the user's keeps an agent from running hooks.`,
+		Example: `
+  callward protect
+  callward protect --dry-run
+  callward protect claude-code codex --yes
+  callward protect --undo`,
+		Args:      cobra.OnlyValidArgs,
+		ValidArgs: hook.Names(),
+	}
+	dryRun := cmd.Flags().Bool("dry-run", false, "show the changes, and make none")
+	undo := cmd.Flags().Bool("undo", false, "take out what protect put in")
+	yes := cmd.Flags().BoolP("yes", "y", false, "ask nothing; what needs a review is listed and stays held")
+	wait := cmd.Flags().Duration("wait", time.Minute, "how long a held call waits for a person")
+	out := formatFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		machine, err := thisMachine(names, *wait)
+		if err != nil {
+			return err
+		}
+		preview, apply := machine.Preview, machine.Apply
+		if *undo {
+			preview, apply = machine.PreviewUndo, machine.Undo
+		}
+		plan, err := preview(cmd.Context())
+		if err != nil {
+			return err
+		}
+		if *dryRun || len(plan.Changes) == 0 {
+			return out.print(cmd, plan, func(w io.Writer) { printPlan(w, "This would change:", plan) })
+		}
+		if !*yes {
+			printPlan(out.aside(cmd), "This will change:", plan)
+			if err := confirm(cmd); err != nil {
+				return err
+			}
+		}
+		if plan, err = apply(cmd.Context()); err != nil {
+			return err
+		}
+		if err := out.print(cmd, plan, func(w io.Writer) { printOutcome(w, plan) }); err != nil {
+			return err
+		}
+		if !*yes && interactive() {
+			err = reviewEach(cmd, out.aside(cmd), plan.Review)
+		}
+		if err == nil && len(plan.Gaps) > 0 {
+			return exitNo
+		}
+		return err
+	}
+	return cmd
+}
+
+func thisMachine(only []string, wait time.Duration) (*protect.Machine, error) {
+	if wait < 0 || wait > time.Hour {
+		return nil, usagef("--wait must be between 0s and 1h")
+	}
+	machine := &protect.Machine{Only: only, Wait: wait}
+	project, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	if machine.Machine, err = pack.ThisMachine(project); err != nil {
+		return nil, err
+	}
+	if machine.Data, err = local.Find(""); err != nil {
+		return nil, err
+	}
+	machine.Program, err = protect.ThisProgram()
+	return machine, err
+}
+
+func confirm(cmd *cobra.Command) error {
+	answer, err := ask(cmd, "Go ahead? [y/N]")
+	if err != nil {
+		return usagef("%v; give --yes to go ahead without a question", err)
+	}
+	if answer != "y" && answer != "yes" {
+		say(cmd.ErrOrStderr(), "Nothing was changed.")
+		return exitNo
+	}
+	return nil
+}
+
+func printPlan(w io.Writer, heading string, plan protect.Plan) {
+	say(w, "%s", choose(len(plan.Changes) == 0, "Nothing to change.", heading))
+	for i, change := range plan.Changes {
+		if i == 0 || change.Where != plan.Changes[i-1].Where {
+			say(w, "  %s", change.Where)
+		}
+		say(w, "    %s", change.What)
+	}
+	for _, note := range plan.Notes {
+		say(w, "Note: %s", note)
+	}
+	for _, gap := range plan.Gaps {
+		say(w, "Warning: %s", gap)
+	}
+}
+
+func printOutcome(w io.Writer, plan protect.Plan) {
+	printPlan(w, "Changed:", plan)
+	if len(plan.Changes) > 0 {
+		say(w, "Restart the agents that are running, so that they read their settings again.")
+	}
+	if len(plan.Review) == 0 {
+		return
+	}
+	say(w, "These are held or blocked until you review them (`callward skill review NAME`):")
+	skills := make([]skill.Skill, len(plan.Review))
+	for i, report := range plan.Review {
+		skills[i] = report.Skill
+	}
+	printSkillTable(w, skills)
+}
+
+// reviewEach asks for the mode of each skill in turn. One that gets no answer stays as it is.
+func reviewEach(cmd *cobra.Command, w io.Writer, reports []skill.Report) error {
+	if len(reports) == 0 {
+		return nil
+	}
+	server, err := local.AsPerson()
+	if err != nil {
+		return err
+	}
+	for _, report := range reports {
+		say(w, "")
+		printSkill(w, report)
+		if mode, unanswered := askMode(cmd); unanswered == nil {
+			if _, err := server.ReviewSkill(cmd.Context(), report.Skill.ID, wire.ReviewRequest{Mode: mode, Digest: report.Skill.Digest}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
