@@ -125,6 +125,3 @@ func (d *Decision) Declared() bool { return d.tool.declared }
 
 // RateLimited reports whether the verdict comes from a rule that counts calls in a window.
 func (d *Decision) RateLimited() bool { return d.steps[d.deciding].counted }
-
-// HeldByMode reports whether a skill's mode holds the call, whatever else does.
-func (d *Decision) HeldByMode() bool { return d.steps[stepMode].verdict == wire.PendingApproval }

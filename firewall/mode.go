@@ -34,9 +34,19 @@ func (d *Decision) checkMode() {
 	}
 }
 
+// trusts reports whether an owner's mode, as the baseline sees it, lets calls through.
+func (d *Decision) trusts(o *owner) bool {
+	return o.Mode == skill.ModeAllow && (o.builtin || o.Reviewed || !d.snapshot.settings.Baseline)
+}
+
+// NeedsApproval reports whether a load is of a version that the workspace does not simply allow.
+func (d *Decision) NeedsApproval(load wire.Load) bool {
+	o := d.find(load.Skill)
+	return o == nil || o.Digest != load.Digest || !d.trusts(o)
+}
+
 func (d *Decision) checkModeOf(o *owner) {
-	unreviewed := d.snapshot.settings.Baseline && !o.builtin && !o.Reviewed
-	if o.Mode == skill.ModeAllow && !unreviewed {
+	if d.trusts(o) {
 		return
 	}
 	stop := stopFor(o)

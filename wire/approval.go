@@ -81,3 +81,12 @@ type ApprovalQuery struct {
 	// Standing keeps only the standing approvals that are in force.
 	Standing bool `query:"standing"`
 }
+
+// ValidateNote refuses a person's note that is too long.
+func ValidateNote(note string) error {
+	const limit = 4096
+	if len(note) > limit {
+		return problem.Invalid("note", "is %d bytes long; the limit is %d", len(note), limit)
+	}
+	return nil
+}

@@ -13,6 +13,8 @@ type EventType string
 const (
 	EventDecision      EventType = "decision"
 	EventSkillDegraded EventType = "skill_degraded"
+	// EventSkillQuarantined is a quarantine that reputation caused.
+	EventSkillQuarantined EventType = "skill_quarantined"
 	// EventApprovalCreated is a new hold. A call that joins a pending approval makes none.
 	EventApprovalCreated EventType = "approval_created"
 )

@@ -16,8 +16,6 @@ type Approval struct {
 	ToolKey   string `json:"tool_key"`
 	// Fingerprint is a hash of the tool and the arguments.
 	Fingerprint string `json:"fingerprint"`
-	// Owners are the ids of the skills whose mode counted for the call.
-	Owners []int64 `json:"owners,omitempty"`
 
 	Number int64 `json:"-"`
 }
@@ -38,10 +36,6 @@ func (r *Reader) approvals(where *filter, suffix string) ([]*Approval, error) {
 		return err
 	})
 	return approvals, err
-}
-
-func (r *Reader) openApprovals() *filter {
-	return r.filter().and(isOpen+" AND expires_at > ?", micros(Now()))
 }
 
 // Approval returns the approval with the id.
@@ -85,8 +79,34 @@ func (r *Reader) Approvals(query wire.ApprovalQuery) (wire.Page[*Approval], erro
 	return pageOf(p, approvals, func(a **Approval) int64 { return (*a).Number }), err
 }
 
-// OpenApprovals returns every approval that is pending, or approved and not used.
-func (r *Reader) OpenApprovals() ([]*Approval, error) { return r.approvals(r.openApprovals(), "") }
+// ApprovalRef is enough of an approval to tell which changes concern it.
+type ApprovalRef struct {
+	ID, ToolKey string
+	KeyID       int64
+	Owners      []int64
+}
+
+// ExpireApprovals ends the open approvals that concerns picks, unless confirm is given and says no.
+func (tx *Tx) ExpireApprovals(concerns func(ApprovalRef) bool, confirm func(*Approval) bool, by wire.Actor, why string) error {
+	open, err := scanAll(tx, "SELECT public_id, tool_key, key_id, owners FROM approvals WHERE workspace_id = $1 AND "+isOpen+" AND expires_at > $2",
+		[]any{tx.Workspace, micros(Now())}, func(a *ApprovalRef) []any { return []any{&a.ID, &a.ToolKey, &a.KeyID, jsonColumn{&a.Owners}} })
+	if err != nil {
+		return err
+	}
+	for _, ref := range open {
+		if !concerns(ref) {
+			continue
+		}
+		approval, err := tx.Approval(ref.ID)
+		if err == nil && (confirm == nil || confirm(approval)) {
+			err = tx.ExpireApproval(approval, by, why, true)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // ApprovalsBoundTo returns the open approvals of one call.
 func (r *Reader) ApprovalsBoundTo(binding string) ([]*Approval, error) {
@@ -116,6 +136,8 @@ func (r *Reader) OverdueApprovals(now time.Time) ([]*Approval, error) {
 type Hold struct {
 	Binding         string
 	SealedArguments []byte
+	// Owners are the ids of the skills whose mode counted for the call.
+	Owners []int64
 	// Pool groups holds, of which only the newest PoolSize stay pending.
 	Pool, PoolSize int64
 }
@@ -126,12 +148,16 @@ func (tx *Tx) InsertApproval(a *Approval, hold Hold) ([]*Approval, error) {
 	if err != nil {
 		return nil, err
 	}
+	owners, err := json.Marshal(hold.Owners)
+	if err != nil {
+		return nil, err
+	}
 	var slot int64
 	err = scanOne(tx, "SELECT coalesce(max(slot), 0) + 1 FROM approvals WHERE workspace_id = $1 AND pool = $2", []any{tx.Workspace, hold.Pool}, &slot)
 	if err == nil {
-		_, err = tx.exec(`INSERT INTO approvals (public_id, workspace_id, state, scope, expires_at, key_id, tool_key, binding, pool, slot, detail, sealed_arguments)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
-			a.ID, tx.Workspace, string(a.State), string(a.Scope), micros(a.ExpiresAt), a.Actor.KeyID, a.ToolKey, hold.Binding, hold.Pool, slot, encoded, hold.SealedArguments)
+		_, err = tx.exec(`INSERT INTO approvals (public_id, workspace_id, state, scope, expires_at, key_id, tool_key, binding, pool, slot, owners, detail, sealed_arguments)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
+			a.ID, tx.Workspace, string(a.State), string(a.Scope), micros(a.ExpiresAt), a.Actor.KeyID, a.ToolKey, hold.Binding, hold.Pool, slot, owners, encoded, hold.SealedArguments)
 	}
 	if err != nil || slot <= hold.PoolSize {
 		return nil, err

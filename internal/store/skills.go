@@ -142,12 +142,6 @@ func (tx *Tx) SaveSkill(stored *Skill, summary *skill.Skill) error {
 	return err
 }
 
-// SkillVersion returns the workspace's version when the skill last changed.
-func (r *Reader) SkillVersion(id int64) (version int64, err error) {
-	err = scanOne(r, "SELECT version FROM skills WHERE workspace_id = $1 AND id = $2 AND deleted_at = 0", []any{r.Workspace, id}, &version)
-	return version, orNotFound(err, "skill", id)
-}
-
 // DeleteSkill frees a skill's name and keeps its row.
 func (tx *Tx) DeleteSkill(id int64) error {
 	_, err := tx.exec("UPDATE skills SET deleted_at = $3, version = $4 WHERE workspace_id = $1 AND id = $2", tx.Workspace, id, micros(Now()), tx.Bump())

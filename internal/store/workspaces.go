@@ -59,3 +59,9 @@ func (s *Store) CreateWorkspace(ctx context.Context, name string, fill func(*Tx)
 func (s *Store) Workspaces(ctx context.Context) ([]int64, error) {
 	return scanAll(s.Read(ctx, 0), "SELECT id FROM workspaces ORDER BY id", nil, column[int64])
 }
+
+// CurrentVersion reads only the workspace's version.
+func (r *Reader) CurrentVersion() (version int64, err error) {
+	err = scanOne(r, "SELECT version FROM workspaces WHERE id = $1", []any{r.Workspace}, &version)
+	return version, err
+}

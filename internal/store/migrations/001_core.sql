@@ -90,6 +90,7 @@ CREATE TABLE approvals (
     -- Holds are numbered within their pool, so that the oldest can make room.
     pool         BIGINT NOT NULL,
     slot         BIGINT NOT NULL,
+    owners       BYTEA  NOT NULL,
     detail       BYTEA  NOT NULL,
     sealed_arguments BYTEA
 );
@@ -170,7 +171,7 @@ CREATE TABLE reputation_marks (
     points       BIGINT NOT NULL,
     detail       BYTEA  NOT NULL
 );
-CREATE INDEX reputation_marks_by_skill ON reputation_marks (workspace_id, skill_id, time);
+CREATE INDEX reputation_marks_by_skill ON reputation_marks (workspace_id, skill_id, id);
 
 CREATE TABLE undeclared_calls (
     workspace_id BIGINT NOT NULL,

@@ -1,0 +1,75 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/callward-dev/callward/internal/auth"
+	"github.com/callward-dev/callward/internal/store"
+	"github.com/callward-dev/callward/internal/textfile"
+	"github.com/callward-dev/callward/problem"
+	"github.com/callward-dev/callward/skill"
+	"github.com/callward-dev/callward/wire"
+)
+
+// Policies lists the current version of each policy.
+func (a *Admin) Policies(ctx context.Context, caller *auth.Caller, paging wire.Paging) (wire.Page[wire.PolicyVersion], error) {
+	return read(ctx, a, caller, wire.RoleDeveloper, func(reader *store.Reader) (wire.Page[wire.PolicyVersion], error) {
+		return reader.Policies(paging)
+	})
+}
+
+// PolicyHistory lists a policy's versions, newest first.
+func (a *Admin) PolicyHistory(ctx context.Context, caller *auth.Caller, name string, paging wire.Paging) (wire.Page[wire.PolicyVersion], error) {
+	return read(ctx, a, caller, wire.RoleDeveloper, func(reader *store.Reader) (wire.Page[wire.PolicyVersion], error) {
+		return reader.PolicyHistory(skill.Fold(name), paging)
+	})
+}
+
+// Policy returns one version of a policy. Version 0 is the current one.
+func (a *Admin) Policy(ctx context.Context, caller *auth.Caller, name string, version int) (wire.Policy, error) {
+	return read(ctx, a, caller, wire.RoleDeveloper, func(reader *store.Reader) (wire.Policy, error) {
+		stored, err := reader.Policy(skill.Fold(name), version)
+		if err != nil {
+			return wire.Policy{}, err
+		}
+		compiled, err := a.Gate.CompilePolicy(stored.Text)
+		if err != nil {
+			return wire.Policy{}, err
+		}
+		return describePolicy(compiled.Document(), stored), nil
+	})
+}
+
+// PutPolicy checks a policy, written in YAML or JSON, and stores it as a new version.
+func (a *Admin) PutPolicy(ctx context.Context, caller *auth.Caller, name string, text []byte) (wire.Policy, error) {
+	if err := cmp.Or(caller.Require(wire.RoleDeveloper), problem.Name("name", name, maxNameBytes)); err != nil {
+		return wire.Policy{}, err
+	}
+	compiled, err := a.Gate.CompilePolicy(text)
+	if err != nil {
+		return wire.Policy{}, err
+	}
+	document := compiled.Document()
+	stored := store.Policy{
+		PolicyVersion: wire.PolicyVersion{Name: skill.Fold(name), RuleCount: len(document.Rules), UpdatedBy: caller.Name, UpdatedAt: store.Now()},
+		Text:          text,
+	}
+	return write(ctx, a, caller, wire.RoleDeveloper, func(tx *store.Tx) (wire.Policy, error) {
+		if err := tx.AddPolicy(&stored); err != nil {
+			return wire.Policy{}, err
+		}
+		err := record(tx, caller, "policy_updated", stored.PolicyVersion, "%s saved version %d of the policy %q.", caller.Name, stored.Version, stored.Name)
+		return describePolicy(document, stored), err
+	})
+}
+
+func describePolicy(document wire.Policy, stored store.Policy) wire.Policy {
+	document.Name, document.Version, document.UpdatedBy, document.UpdatedAt = stored.Name, stored.Version, stored.UpdatedBy, stored.UpdatedAt
+	// JSON has no comments to keep, and a policy that is sent back would nest its own text without end.
+	if text := textfile.Decode(stored.Text); !strings.HasPrefix(strings.TrimSpace(text), "{") {
+		document.Text = text
+	}
+	return document
+}

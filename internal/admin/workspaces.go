@@ -1,0 +1,50 @@
+package admin
+
+import (
+	"context"
+
+	"github.com/callward-dev/callward/internal/auth"
+	"github.com/callward-dev/callward/internal/store"
+	"github.com/callward-dev/callward/problem"
+	"github.com/callward-dev/callward/wire"
+)
+
+// DefaultWorkspace is the name of the workspace that the first start creates.
+const DefaultWorkspace = "default"
+
+const emptyPolicy = "default_verdict: allow\nshadow_mode: false\nrules: []\n"
+
+// Bootstrap creates the default workspace and its admin key, and reports false if they exist already.
+func (a *Admin) Bootstrap(ctx context.Context, adminToken string) (created bool, err error) {
+	_, err = a.createWorkspace(ctx, DefaultWorkspace, adminToken, true)
+	if problem.Is(err, problem.StatusConflict) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// CreateWorkspace makes a further workspace, with an admin key of its own.
+func (a *Admin) CreateWorkspace(ctx context.Context, caller *auth.Caller, request wire.WorkspaceRequest) (wire.Workspace, error) {
+	if !caller.First {
+		return wire.Workspace{}, problem.New(problem.StatusForbidden, "only the server's first admin key creates workspaces")
+	}
+	if err := problem.Name("name", request.Name, maxNameBytes); err != nil {
+		return wire.Workspace{}, err
+	}
+	return a.createWorkspace(ctx, request.Name, auth.NewToken(), false)
+}
+
+func (a *Admin) createWorkspace(ctx context.Context, name, adminToken string, first bool) (wire.Workspace, error) {
+	workspace := wire.Workspace{Name: name, Token: adminToken}
+	err := a.Store.CreateWorkspace(ctx, name, func(tx *store.Tx) error {
+		workspace.ID = tx.Workspace
+		system := auth.System(tx.Workspace)
+		key := &store.Key{Key: wire.Key{KeyRequest: wire.KeyRequest{Name: "admin", Role: wire.RoleAdmin}, Token: adminToken}, First: first}
+		if err := issue(tx, system, key); err != nil {
+			return err
+		}
+		initial := wire.PolicyVersion{Name: wire.DefaultPolicy, UpdatedBy: system.Name, UpdatedAt: store.Now()}
+		return tx.AddPolicy(&store.Policy{PolicyVersion: initial, Text: []byte(emptyPolicy)})
+	})
+	return workspace, err
+}

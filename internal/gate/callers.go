@@ -1,0 +1,86 @@
+package gate
+
+import (
+	"context"
+	"crypto/sha256"
+	"sync"
+	"time"
+
+	"github.com/callward-dev/callward/internal/auth"
+	"github.com/callward-dev/callward/problem"
+)
+
+const maxCachedCallers = 20_000
+
+// callerCache has keys by their tokens' hashes. A key never changes, so only a revocation outdates one.
+type callerCache struct {
+	mutex  sync.RWMutex
+	byHash map[[sha256.Size]byte]*auth.Caller
+}
+
+func (c *callerCache) get(hash [sha256.Size]byte) *auth.Caller {
+	c.mutex.RLock()
+	defer c.mutex.RUnlock()
+	return c.byHash[hash]
+}
+
+func (c *callerCache) put(hash [sha256.Size]byte, caller *auth.Caller) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.byHash == nil || len(c.byHash) >= maxCachedCallers {
+		c.byHash = map[[sha256.Size]byte]*auth.Caller{}
+	}
+	c.byHash[hash] = caller
+}
+
+// Identify returns a token's key, from memory if it can. It may miss a revocation that was just made,
+// so use it only ahead of Evaluate, which does not.
+func (g *Gate) Identify(ctx context.Context, token string) (*auth.Caller, error) {
+	hash := auth.Hash(token)
+	if caller := g.callers.get(hash); caller != nil {
+		view, err := g.View(ctx, caller.Workspace)
+		if err != nil || stillValid(caller, view) {
+			return caller, err
+		}
+	}
+	caller, err := g.Authenticate(ctx, token)
+	if err == nil {
+		g.callers.put(hash, caller)
+	}
+	return caller, err
+}
+
+// Authenticate returns a token's key if it is in force at this moment.
+func (g *Gate) Authenticate(ctx context.Context, token string) (*auth.Caller, error) {
+	if token == "" {
+		return nil, auth.ErrNoKey
+	}
+	hash := auth.Hash(token)
+	key, err := g.Store.KeyByHash(ctx, hash[:])
+	if err != nil {
+		return nil, err
+	}
+	if key == nil {
+		return nil, auth.ErrNoKey
+	}
+	return &auth.Caller{Key: *key}, nil
+}
+
+// confirm returns the caller if its key is in force in the view.
+func (g *Gate) confirm(ctx context.Context, caller *auth.Caller, view *View) (*auth.Caller, error) {
+	if stillValid(caller, view) {
+		return caller, nil
+	}
+	key, err := g.Store.Read(ctx, caller.Workspace).Key(caller.ID)
+	if problem.Is(err, problem.StatusNotFound) {
+		return nil, auth.ErrNoKey
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &auth.Caller{Key: *key}, nil
+}
+
+func stillValid(caller *auth.Caller, view *View) bool {
+	return caller.ReadAt >= view.revokedVersion && (caller.ExpiresAt.IsZero() || time.Now().Before(caller.ExpiresAt))
+}

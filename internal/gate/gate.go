@@ -1,0 +1,110 @@
+// Package gate is the one door for every entry point. It decides a call on the workspace's snapshot,
+// settles its approval and stores the decision, and only then answers.
+package gate
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/callward-dev/callward/firewall"
+	"github.com/callward-dev/callward/internal/auth"
+	"github.com/callward-dev/callward/internal/seal"
+	"github.com/callward-dev/callward/internal/store"
+	"github.com/callward-dev/callward/policy"
+	"github.com/callward-dev/callward/wire"
+)
+
+// DefaultApprovalTTL is how long a held call waits for a person.
+const DefaultApprovalTTL = time.Hour
+
+// Config is what a gate is made of.
+type Config struct {
+	Store       *store.Store
+	Box         *seal.Box
+	ApprovalTTL time.Duration
+	// DataDir is the folder that self-protection guards.
+	DataDir string
+}
+
+// Gate decides the calls of all workspaces. It is safe for concurrent use.
+type Gate struct {
+	Config
+	workspaces     sync.Map // by id: *workspace
+	callers        callerCache
+	policies       policyCache
+	waiters        waiters
+	selfProtection func() *policy.Policy
+	observers      []func(Observation)
+}
+
+// Observation is a stored decision.
+type Observation struct {
+	Caller   *auth.Caller
+	Run      store.Run
+	Call     *firewall.Call
+	Decision *firewall.Decision
+	EventID  int64
+	// Repeat marks a call that was decided before, by another entry point or before a continuation.
+	Repeat bool
+}
+
+// New returns a gate. Run must be running for approvals that other nodes decide to wake their waiters.
+func New(config Config) *Gate {
+	g := &Gate{Config: config, waiters: newWaiters()}
+	g.selfProtection = sync.OnceValue(func() *policy.Policy { return policy.SelfProtection(config.DataDir) })
+	config.Store.OnChange(g.waiters.poke)
+	return g
+}
+
+// Observe registers a function that is told of every stored decision. It runs before the reply, so it
+// must not block. Register it before the first call.
+func (g *Gate) Observe(observer func(Observation)) { g.observers = append(g.observers, observer) }
+
+// Decider is the gate as one caller uses it.
+type Decider struct {
+	gate   *Gate
+	caller *auth.Caller
+}
+
+// For returns the gate as the caller uses it.
+func (g *Gate) For(caller *auth.Caller) Decider { return Decider{g, caller} }
+
+// optimisticAttempts is how often a call is decided without the lock before it takes it, so that a
+// stream of changes cannot starve it.
+const optimisticAttempts = 2
+
+// Evaluate decides a call and stores the decision. If it returns an error, the call must not be made.
+func (d Decider) Evaluate(ctx context.Context, request wire.Call) (wire.Decision, error) {
+	call, err := firewall.Parse(request)
+	if err != nil {
+		return wire.Decision{}, err
+	}
+	e := &evaluation{Decider: d, call: call}
+	for attempt := 0; e.eventID == 0; attempt++ {
+		if err := e.attempt(ctx, attempt >= optimisticAttempts); err != nil {
+			return wire.Decision{}, err
+		}
+	}
+	for _, observe := range d.gate.observers {
+		observe(Observation{Caller: e.caller, Run: e.run(), Call: call, Decision: e.decision, EventID: e.eventID, Repeat: e.pass != nil})
+	}
+	return e.reply(), nil
+}
+
+// attempt leaves eventID at 0 if the workspace changed between deciding and storing.
+func (e *evaluation) attempt(ctx context.Context, locked bool) error {
+	db, workspace := e.gate.Store, e.caller.Workspace
+	if locked {
+		return db.Write(ctx, workspace, func(tx *store.Tx) error {
+			if err := e.prepare(ctx, tx.Version); err != nil {
+				return err
+			}
+			return e.commit(tx)
+		})
+	}
+	if err := e.prepare(ctx, e.latestVersion); err != nil {
+		return err
+	}
+	return db.Submit(workspace, &store.Job{Durable: e.mayChangeState(), Run: e.commit})
+}
