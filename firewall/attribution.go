@@ -2,6 +2,7 @@ package firewall
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/callward-dev/callward/internal/glob"
 	"github.com/callward-dev/callward/skill"
@@ -46,6 +47,18 @@ func (s *Snapshot) attribute(scratch []*owner, toolKey string) attribution {
 // borrows reports whether a skill that is no owner of the tool becomes one when a call names it.
 func (o *owner) borrows(toolKey string) bool {
 	return o.IsPackage() || glob.MatchAny(o.allowed, toolKey)
+}
+
+// DeclaresUnder reports whether some skill declares a tool under the prefix, which a new server of that
+// name would take from it.
+func (s *Snapshot) DeclaresUnder(prefix string) bool {
+	prefix = skill.Fold(prefix) + "."
+	for _, o := range s.skills.All() {
+		if !o.IsPackage() && slices.ContainsFunc(o.allowed, func(pattern string) bool { return strings.HasPrefix(pattern, prefix) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // Standing is what a workspace holds about a tool, whatever its arguments.

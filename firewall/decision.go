@@ -102,22 +102,24 @@ func (d *Decision) RunArguments() jsontext.Value {
 
 // Owners returns the skills whose mode counted for the call.
 func (d *Decision) Owners() []*skill.Skill {
-	skills := skillsOf(d.owners)
+	skills := make([]*skill.Skill, len(d.owners))
+	for i, o := range d.owners {
+		skills[i] = o.Skill
+	}
 	if d.named != nil && !slices.Contains(d.owners, d.named) {
 		skills = append(skills, d.named.Skill)
 	}
 	return skills
 }
 
-// ToolOwners returns the skills whose own tool was called, which leaves out borrowers.
-func (d *Decision) ToolOwners() []*skill.Skill { return skillsOf(d.tool.owners) }
-
-func skillsOf(owners []*owner) []*skill.Skill {
-	skills := make([]*skill.Skill, len(owners))
-	for i, o := range owners {
-		skills[i] = o.Skill
+// Actors yields the skills whose own tool or files the call uses, which leaves out other borrowers.
+func (d *Decision) Actors(yield func(*skill.Skill) bool) {
+	for i, o := range d.owners {
+		isLoaded := func(load wire.Load) bool { return d.find(load.Skill) == o }
+		if (i < len(d.tool.owners) || slices.ContainsFunc(d.call.Loads, isLoaded)) && !yield(o.Skill) {
+			return
+		}
 	}
-	return skills
 }
 
 // Declared reports whether the tool is on the workspace's allow-list.

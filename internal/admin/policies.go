@@ -68,7 +68,7 @@ func (a *Admin) PutPolicy(ctx context.Context, caller *auth.Caller, name string,
 func describePolicy(document wire.Policy, stored store.Policy) wire.Policy {
 	document.Name, document.Version, document.UpdatedBy, document.UpdatedAt = stored.Name, stored.Version, stored.UpdatedBy, stored.UpdatedAt
 	// JSON has no comments to keep, and a policy that is sent back would nest its own text without end.
-	if text := textfile.Decode(stored.Text); !strings.HasPrefix(strings.TrimSpace(text), "{") {
+	if text := string(textfile.Decode(stored.Text)); !strings.HasPrefix(strings.TrimSpace(text), "{") {
 		document.Text = text
 	}
 	return document

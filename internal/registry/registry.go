@@ -93,8 +93,8 @@ func (r *Registry) Review(ctx context.Context, caller *auth.Caller, id int64, re
 		return wire.SkillReply{}, err
 	}
 	return reply(r.alter(ctx, caller, id, func(tx *store.Tx, stored *store.Skill) error {
-		if stored.Skill.Digest != review.Digest {
-			return problem.At(problem.StatusConflict, "digest", "the skill has changed since you read it; read it again, and review %s", stored.Skill.Digest)
+		if err := requireSeen("digest", &stored.Skill, review.Digest); err != nil {
+			return err
 		}
 		return accept(tx, caller, stored, review)
 	}))

@@ -168,6 +168,9 @@ func accept(tx *store.Tx, caller *auth.Caller, stored *store.Skill, review wire.
 	if err := save(tx, stored); err != nil {
 		return err
 	}
+	if err := tx.ForgetUses(stored.Skill.ID); err != nil {
+		return err
+	}
 	if err := tx.SaveReview(&stored.Report); err != nil {
 		return err
 	}

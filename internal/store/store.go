@@ -72,3 +72,8 @@ func (p pool) exec(string, ...any) (sql.Result, error) {
 func (p pool) query(query string, args ...any) (*sql.Rows, error) {
 	return p.db.QueryContext(p.ctx, query, args...)
 }
+
+// Ready reports whether the database takes writes.
+func (s *Store) Ready(ctx context.Context) error {
+	return s.transact(ctx, false, func(*Tx) error { return nil })
+}

@@ -173,7 +173,8 @@ CREATE TABLE reputation_marks (
 );
 CREATE INDEX reputation_marks_by_skill ON reputation_marks (workspace_id, skill_id, id);
 
-CREATE TABLE undeclared_calls (
+-- Calls of tools that nobody has declared or reviewed, for the person who will.
+CREATE TABLE tool_uses (
     workspace_id BIGINT NOT NULL,
     skill_id     BIGINT NOT NULL,
     tool         TEXT   NOT NULL,

@@ -1,0 +1,47 @@
+package app
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+)
+
+// chore is work that every workspace needs now and then. Any node may do it, and several at once do no harm.
+type chore struct {
+	name  string
+	every time.Duration
+	do    func(ctx context.Context, workspace int64) error
+}
+
+func (a *App) keepHouse(ctx context.Context) {
+	var group sync.WaitGroup
+	for _, c := range []chore{
+		{"indexing events", time.Second, a.Store.IndexEvents},
+		{"expiring approvals", time.Second, a.Admin.ExpireOverdue},
+		{"rescanning skills", time.Hour, a.Registry.RescanOutdated},
+	} {
+		group.Go(func() { a.repeat(ctx, c) })
+	}
+	group.Wait()
+}
+
+func (a *App) repeat(ctx context.Context, c chore) {
+	for ctx.Err() == nil {
+		workspaces, err := a.Store.Workspaces(ctx)
+		c.report(ctx, 0, err)
+		for _, workspace := range workspaces {
+			c.report(ctx, workspace, c.do(ctx, workspace))
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(c.every):
+		}
+	}
+}
+
+func (c chore) report(ctx context.Context, workspace int64, err error) {
+	if err != nil && ctx.Err() == nil {
+		slog.Warn("background work failed", "work", c.name, "workspace", workspace, "error", err)
+	}
+}
