@@ -82,7 +82,11 @@ func (t *targets) find(ctx context.Context, paths []string) (*pack.Found, []pack
 
 func (t *targets) load(p *pack.Package) (skill.Record, error) {
 	record, err := p.Load()
-	record.Name, record.Source = cmp.Or(t.name, record.Name), cmp.Or(t.source, record.Source)
+	record.Source = cmp.Or(t.source, record.Source)
+	if t.name != "" {
+		// One scratch file may hold the tool lists of several servers in turn.
+		record.Name, record.Origin = t.name, p.Origin+"#"+t.name
+	}
 	return record, err
 }
 

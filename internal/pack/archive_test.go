@@ -92,6 +92,13 @@ func TestDigestIsTheSameHoweverPacked(t *testing.T) {
 	}
 }
 
+func TestGitFolderInAnArchiveIsReported(t *testing.T) {
+	record := loadOne(t, files{"SKILL.md": notes, ".git/HEAD": "ref", ".git/objects/run.sh": "echo", ".git/refs/a": ""}.zip(t, ""))
+	if file := record.Files[0]; file.Path != ".git" || file.Unread == "" {
+		t.Errorf("got %+v", file)
+	}
+}
+
 func TestGitRunsNothing(t *testing.T) {
 	repository, mark := linked.repository(t), filepath.Join(t.TempDir(), "ran")
 	hooks := t.TempDir()

@@ -32,6 +32,14 @@ type Server struct {
 	Entry jsontext.Value
 }
 
+func (s *Server) pointer() string {
+	var pointer jsontext.Pointer
+	for _, key := range s.Keys {
+		pointer = pointer.AppendToken(key)
+	}
+	return string(pointer)
+}
+
 // isClientConfig reports whether a file's name says that an agent reads MCP servers from it.
 func isClientConfig(at place) bool {
 	name := strings.ToLower(at.name())
@@ -62,7 +70,7 @@ func (s *search) clientConfig(at place, text []byte) {
 	for _, server := range serversIn(top, isServerList(name) || !isClientConfig(at) && !hasSuffix(name, ".toml")) {
 		server.Config = filepath.FromSlash(at.path)
 		p := s.describe(at, server.load)
-		entry := "#" + strings.Join(server.Keys, "/")
+		entry := "#" + server.pointer()
 		p.Origin += printable(entry)
 		if len(server.Keys) <= 2 {
 			entry = "#" + server.Name

@@ -9,7 +9,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/callward-dev/callward/internal/textfile"
 	"github.com/callward-dev/callward/skill"
@@ -79,13 +78,16 @@ func (c *contents) walk(dir place, prefix string, above []string) error {
 		return c.add(pending{path: prefix, err: cause(err)})
 	}
 	for _, entry := range entries {
-		file := pending{path: path.Join(prefix, validName(entry.Name()))}
+		file := pending{path: path.Join(prefix, printable(entry.Name()))}
 		var info fs.FileInfo
 		file.at, info, file.err = c.follow(dir.join(entry.Name()), entry)
 		switch {
 		case file.err != nil:
 			err = c.add(file)
 		case entry.Name() == ".git" && isCheckout(file.at, info):
+			if info.IsDir() && !file.at.isOnDisk() {
+				err = c.add(pending{path: file.path, err: errors.New("it is a git folder that came with the package, where hooks and files can hide")})
+			}
 		case info.IsDir() && slices.Contains(above, file.at.path):
 			// A link to a folder above leads only to files that are read anyway.
 		case info.IsDir():
@@ -125,14 +127,6 @@ func (c *contents) add(file pending) error {
 		return errTooLarge
 	}
 	return nil
-}
-
-// validName spells a name that is not UTF-8 with escapes, which keeps such names apart.
-func validName(name string) string {
-	if utf8.ValidString(name) {
-		return name
-	}
-	return fmt.Sprintf("%+q", strings.TrimSuffix(name, path.Ext(name))) + strings.ToValidUTF8(path.Ext(name), "\uFFFD")
 }
 
 // isCheckout reports whether a ".git" is git's own, and not a folder that was named so to hide files.

@@ -70,10 +70,14 @@ var errGitURL = errors.New("a git URL starts with https://, http://, ssh://, git
 // Public returns a target as it may be shown: a URL loses its credentials.
 func Public(target string) string {
 	scheme, rest, isURL := strings.Cut(target, "://")
-	if at := strings.LastIndex(rest, "@"); isURL && at >= 0 && scheme != "file" {
-		return scheme + "://" + rest[at+1:]
+	from, err := parseRemote(target)
+	switch {
+	case isURL && err != nil:
+		return scheme + "://" + rest[strings.LastIndex(rest, "@")+1:]
+	case err != nil || !isGitURL(target):
+		return target
 	}
-	return target
+	return strings.TrimSuffix(from.public+"#"+strings.Trim(from.folder, "/"), "#")
 }
 
 // repository is a bare copy of one commit. Nothing is checked out, so no hook, filter or attribute

@@ -10,8 +10,10 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/callward-dev/callward/skill"
 )
@@ -29,6 +31,7 @@ type Package struct {
 	// Server is set for an entry of an MCP client config.
 	Server *Server
 
+	at     place
 	source skill.Source
 	load   func() (skill.Record, error)
 }
@@ -40,6 +43,10 @@ func (p *Package) Load() (skill.Record, error) {
 		return skill.Record{}, err
 	}
 	record.Source, record.Origin = p.source, p.Origin
+	if !record.Learnt {
+		// A file that is written anew under another name is another record.
+		record.Origin += "#" + record.Name
+	}
 	record = record.WithDefaults()
 	return record, record.Validate()
 }
@@ -58,7 +65,7 @@ type Found struct {
 	// file out of a package.
 	Exclude []string
 
-	origins map[string]bool
+	seen    map[packageKey]bool
 	closers []io.Closer
 }
 
@@ -91,7 +98,12 @@ func (f *Found) Search(ctx context.Context, target string) error {
 	if info.IsDir() {
 		return s.root(at)
 	}
-	return s.namedFile(at)
+	// The file may be a link, and it is the link's name and folder that an agent goes by.
+	dir, _, err := onDisk(filepath.Dir(target))
+	if err != nil {
+		return err
+	}
+	return s.namedFile(dir.join(filepath.Base(target)))
 }
 
 // LoadSkill reads the one skill whose SKILL.md is in dir.
@@ -108,12 +120,22 @@ func LoadSkill(dir string) (skill.Record, error) {
 	return p.Load()
 }
 
+// packageKey makes a package that several links or arguments lead to count once.
+type packageKey struct {
+	tree        tree
+	path, entry string
+}
+
 func (f *Found) add(p Package) {
-	if f.origins == nil {
-		f.origins = map[string]bool{}
+	key := packageKey{tree: p.at.tree, path: p.at.path}
+	if p.Server != nil {
+		key.entry = p.Server.pointer()
 	}
-	if !f.origins[p.Origin] {
-		f.origins[p.Origin] = true
+	if f.seen == nil {
+		f.seen = map[packageKey]bool{}
+	}
+	if !f.seen[key] {
+		f.seen[key] = true
 		f.Packages = append(f.Packages, p)
 	}
 }
@@ -131,21 +153,21 @@ func label(text string) string {
 	// The margin leaves room for the suffix of a distinct name.
 	const longest = skill.MaxNameBytes - 16
 	text = strings.Map(func(r rune) rune {
-		if r == '*' {
+		if r == '*' || unicode.IsControl(r) {
 			return '_'
 		}
 		return r
-	}, printable(strings.TrimSpace(text)))
+	}, strings.TrimSpace(text))
 	return strings.TrimSpace(strings.ToValidUTF8(text[:min(len(text), longest)], ""))
 }
 
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
+// printable escapes a name that has control characters or is not UTF-8, and keeps such names apart.
+func printable(name string) string {
+	if utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl) {
+		return name
+	}
+	quoted := strconv.Quote(name)
+	return quoted[1 : len(quoted)-1]
 }
 
 // stem returns a file's name without its folder and extension.

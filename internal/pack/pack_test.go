@@ -97,7 +97,7 @@ func TestFormats(t *testing.T) {
 		"skill":             {files{"a/SKILL.md": notes}, "", "skill notes private"},
 		"lower case":        {files{"a/skill.md": "No frontmatter."}, "", "skill a private"},
 		"UTF-16":            {files{"a/SKILL.md": asUTF16(notes)}, "", "skill notes private"},
-		"odd name":          {files{"a/SKILL.md": "---\nname: \"a*\\e\"\n---\n"}, "", "skill a_\uFFFD private"},
+		"odd name":          {files{"a/SKILL.md": "---\nname: \"a*\\e\"\n---\n"}, "", "skill a__ private"},
 		"skill in a skill":  {files{"a/SKILL.md": notes, "a/b/SKILL.md": "B"}, "", "skill b private, skill notes private"},
 		"lone file":         {files{"tidy.md": "Tidy up."}, "tidy.md", "skill tidy private"},
 		"plugin":            {files{"p/.claude-plugin/plugin.json": `{"name": "kit"}`, "p/skills/a/SKILL.md": notes, "p/.mcp.json": `{"gh": ` + entry + `}`}, "", "plugin kit private"},
@@ -121,6 +121,7 @@ func TestFormats(t *testing.T) {
 		"part of a list":    {files{"a.json": `{"tools": ` + tools + `, "nextCursor": "2"}`}, "", "error a.json"},
 		"record":            {files{"r.json": `{"name": "r", "source": "builtin", "mode": "allow", "scopes": {}}`, "package.json": `{"name": "app"}`}, "", "skill r private"},
 		"misspelt record":   {files{"r.json": `{"name": "r", "allowed_tools": [], "scope": {}}`}, "", "error r.json"},
+		"twin paths":        {files{"a\x01/SKILL.md": "A", "a\x02/SKILL.md": "B", ".mcp.json": `{"servers": {"a": ` + entry + `}, "servers/a": ` + entry + `}`}, "", "mcp_server a byo_mcp, mcp_server servers/a byo_mcp, skill a_ private, skill a_ private"},
 		"dependencies":      {files{"node_modules/a/SKILL.md": notes}, "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {

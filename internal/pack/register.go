@@ -3,9 +3,7 @@ package pack
 import (
 	"context"
 	"fmt"
-	"slices"
 
-	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/skill"
 	"github.com/callward-dev/callward/wire"
 )
@@ -45,13 +43,11 @@ func Register(ctx context.Context, registry Registry, record skill.Record) (wire
 	name, notice := record.Name, ""
 	switch isServer := record.Kind == skill.KindMCPServer; {
 	case holder == nil || stored != nil && holder.ID == stored.ID:
-	case stored == nil && holder.Kind == record.Kind && isSameThing(holder, &record):
-		if holder.Origin != "" && record.Learnt {
-			record.Origin = holder.Origin
-		}
+	case stored == nil && isCopy(holder, &record):
+		reply, err := registry.Skill(ctx, holder.ID)
+		return reply, Unchanged, err
+	case stored == nil && isServer && record.Learnt && wasMetInUse(holder):
 		return update(ctx, registry, holder, holder.Name, record)
-	case !record.Learnt:
-		return wire.SkillReply{}, "", problem.At(problem.StatusConflict, "name", "%q is taken by another record; rename one, or remove the other with `callward skill remove`", name)
 	case isServer && holder.Kind != skill.KindMCPServer && holder.Origin != "" && holder.Learnt:
 		// A server's name is its tools' prefix, while a package's decides nothing.
 		if _, err := registry.UpdateSkill(ctx, holder.ID, wire.SkillUpdate{Name: new(holder.DistinctName())}); err != nil {
@@ -72,24 +68,24 @@ func Register(ctx context.Context, registry Registry, record skill.Record) (wire
 	return reply, Added, err
 }
 
-// isSameThing reports whether the holder of a record's name is that record, met by another way.
-func isSameThing(holder *skill.Skill, record *skill.Record) bool {
-	switch {
-	case holder.Source == skill.SourceBuiltin:
+// isCopy reports whether the holder of a name is the same written record or the same server's entry.
+// Copies of a skill or plugin stay apart, since each is loaded from its own folder.
+func isCopy(holder *skill.Skill, record *skill.Record) bool {
+	if record.Learnt && record.Kind != skill.KindMCPServer || holder.Source != record.Source {
 		return false
-	case !record.Learnt:
-		// A written record is known by its name, wherever its file has moved.
-		return !holder.Learnt
-	case record.Kind != skill.KindMCPServer:
-		return false
-	case holder.Origin == "":
-		// Callward met the server in use, before it saw its config.
-		return holder.Learnt
 	}
-	// The stored server may have learnt its tools since, so its files tell more than its digest.
-	return len(record.Files) > 0 && slices.EqualFunc(holder.Files, record.Files, func(a, b skill.File) bool {
-		return a.Path == b.Path && a.SHA256 == b.SHA256 && a.Unread == ""
-	})
+	copied := *record
+	if record.Learnt && len(record.AllowedTools) == 0 {
+		// The stored server may have learnt its tools since.
+		copied.Manifest, copied.AllowedTools = holder.Manifest, holder.AllowedTools
+	}
+	digest, err := copied.ComputeDigest()
+	return err == nil && digest == holder.Digest
+}
+
+// wasMetInUse reports whether Callward learnt of a server from its traffic, before it saw its config.
+func wasMetInUse(holder *skill.Skill) bool {
+	return holder.Kind == skill.KindMCPServer && holder.Learnt && holder.Origin == "" && holder.Connection == nil && holder.Source != skill.SourceBuiltin
 }
 
 func first(ctx context.Context, registry Registry, filter wire.SkillQuery) (*skill.Skill, error) {

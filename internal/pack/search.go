@@ -183,7 +183,7 @@ func (s *search) isExcluded(at place) bool {
 }
 
 func (s *search) describe(at place, load func() (skill.Record, error)) Package {
-	return Package{Path: at.shown, Origin: at.origin(), Agent: s.agent, source: s.source, load: load}
+	return Package{Path: printable(at.shown), Origin: at.origin(), Agent: s.agent, at: at, source: s.source, load: load}
 }
 
 func (s *search) add(at place, load func() (skill.Record, error)) { s.found.add(s.describe(at, load)) }
@@ -201,5 +201,5 @@ func (s *search) broken(at place, err error) {
 }
 
 func (s *search) skip(at place, message string) {
-	s.found.Skipped = append(s.found.Skipped, Note{at.shown, message})
+	s.found.Skipped = append(s.found.Skipped, Note{printable(at.shown), message})
 }

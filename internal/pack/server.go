@@ -44,7 +44,7 @@ func loadBundle(dir place) (skill.Record, error) {
 // isRegistryEntry reports whether top is a server.json of the MCP registry.
 func isRegistryEntry(top object) bool {
 	return top.hasAny("name") && (top["remotes"].Kind() == '[' && mentions(top["remotes"], "url") ||
-		top["packages"].Kind() == '[' && mentions(top["packages"], "registryType", "registry_type", "registry_name", "registryName") ||
+		top["packages"].Kind() == '[' && mentions(top["packages"], "identifier", "registryType", "registry_type", "registry_name", "registryName") ||
 		bytes.Contains(top["$schema"], []byte("modelcontextprotocol.io/schemas")))
 }
 
