@@ -12,6 +12,7 @@ import (
 	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/scan"
 	"github.com/callward-dev/callward/skill"
+	"github.com/callward-dev/callward/trust"
 	"github.com/callward-dev/callward/wire"
 )
 
@@ -53,7 +54,7 @@ func byName(name string) finder {
 	return func(reader *store.Reader) (*store.Skill, error) { return reader.SkillNamed(name) }
 }
 
-var errOvertaken = errors.New("the skill changed during its scan")
+var errOvertaken = errors.New("the skill or the publishers changed during its scan")
 
 // revise is how every record is made or changed. It scans without the workspace's lock, and starts over
 // if the skill changed meanwhile, so plan may be called again. A nil plan leaves the skill as it is.
@@ -69,7 +70,11 @@ func (r *Registry) revise(ctx context.Context, caller *auth.Caller, find finder,
 		if err != nil || planned == nil {
 			return current, err
 		}
-		next, err := r.assess(reader, current, planned)
+		trusted, err := reader.TrustedPublishers()
+		if err != nil {
+			return nil, err
+		}
+		next, err := r.assess(reader, current, planned, trusted)
 		if err != nil {
 			return nil, err
 		}
@@ -81,6 +86,9 @@ func (r *Registry) revise(ctx context.Context, caller *auth.Caller, find finder,
 			if (latest == nil) != (current == nil) || (latest != nil && latest.Version != current.Version) {
 				return errOvertaken
 			}
+			if err := requireSameTrust(tx, trusted); err != nil {
+				return err
+			}
 			return commit(tx, caller, current, next, planned)
 		})
 		if !errors.Is(err, errOvertaken) {
@@ -90,7 +98,7 @@ func (r *Registry) revise(ctx context.Context, caller *auth.Caller, find finder,
 }
 
 // assess scans a revision, and gives it the mode that follows from the current version's.
-func (r *Registry) assess(reader *store.Reader, current *store.Skill, planned *revision) (*store.Skill, error) {
+func (r *Registry) assess(reader *store.Reader, current *store.Skill, planned *revision, trusted []trust.Publisher) (*store.Skill, error) {
 	record := planned.record.WithDefaults()
 	if err := record.Validate(); err != nil {
 		return nil, err
@@ -103,10 +111,7 @@ func (r *Registry) assess(reader *store.Reader, current *store.Skill, planned *r
 	if record.Connection, next.SealedHeaders, err = r.sealHeaders(record.Connection, current); err != nil {
 		return nil, err
 	}
-	known, err := provenance(reader, &record)
-	if err != nil {
-		return nil, err
-	}
+	known := trust.Verify(&record, trusted)
 	known.Capabilities = append(known.Capabilities, planned.witnessed...)
 	if next.Report, err = scan.Scan(record, known); err != nil {
 		return nil, err

@@ -43,8 +43,14 @@ func (tx *Tx) AddPublisher(publisher *wire.Publisher) error {
 	return err
 }
 
-// RemovePublisher deletes a publisher and returns it.
-func (tx *Tx) RemovePublisher(id int64) (publisher wire.Publisher, err error) {
-	err = scanOne(tx, "DELETE FROM publishers WHERE workspace_id = $1 AND id = $2 RETURNING detail, id", []any{tx.Workspace, id}, publisherColumns(&publisher)...)
+// Publisher returns the publisher with the id.
+func (r *Reader) Publisher(id int64) (publisher wire.Publisher, err error) {
+	err = scanOne(r, "SELECT detail, id FROM publishers WHERE workspace_id = $1 AND id = $2", []any{r.Workspace, id}, publisherColumns(&publisher)...)
 	return publisher, orNotFound(err, "publisher", id)
+}
+
+// RemovePublisher deletes a publisher.
+func (tx *Tx) RemovePublisher(id int64) error {
+	err := scanOne(tx, "DELETE FROM publishers WHERE workspace_id = $1 AND id = $2 RETURNING id", []any{tx.Workspace, id}, &id)
+	return orNotFound(err, "publisher", id)
 }
