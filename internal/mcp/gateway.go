@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,7 +23,6 @@ type Gateway struct {
 	name        string
 	address     *url.URL
 	credentials http.Header
-	mirrors     func() map[string][]mirror
 	reported    reportedTools
 }
 
@@ -54,7 +52,6 @@ func NewGateway(record *skill.Record, headers map[string]string) (*Gateway, erro
 	for name, value := range headers {
 		g.credentials.Set(name, value)
 	}
-	g.mirrors = sync.OnceValue(func() map[string][]mirror { return mirrorsOf(record) })
 	return g, nil
 }
 
@@ -103,7 +100,7 @@ func (t *trip) post(ctx context.Context, caller Caller) error {
 	if t.request, err = parseFromClient(body); err != nil {
 		return err
 	}
-	if err := checkMirrors(t.incoming.Header, t.request, t.gateway.mirrors); err != nil {
+	if err := checkRouting(t.incoming.Header, t.request); err != nil {
 		return err
 	}
 	if t.request.method == methodCancelled {

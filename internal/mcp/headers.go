@@ -9,8 +9,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/callward-dev/callward/skill"
 )
 
 const (
@@ -49,18 +47,6 @@ type mirror struct {
 	path   []string
 }
 
-// mirrorsOf returns the mirrored arguments of each tool of a record.
-func mirrorsOf(record *skill.Record) map[string][]mirror {
-	tools, _ := record.Tools() // A stored record has been validated.
-	mirrors := map[string][]mirror{}
-	for _, tool := range tools {
-		for _, schema := range tool.Schemas {
-			mirrors[tool.Name] = appendMirrors(mirrors[tool.Name], schema, nil)
-		}
-	}
-	return mirrors
-}
-
 func appendMirrors(mirrors []mirror, schema jsontext.Value, path []string) []mirror {
 	var node struct {
 		Header     string `json:"x-mcp-header"`
@@ -95,19 +81,23 @@ func (m mirror) valueIn(arguments jsontext.Value) jsontext.Value {
 	return nil
 }
 
-// checkMirrors refuses a request whose headers say something else than the body that is decided.
-func checkMirrors(header http.Header, request *message, mirrors func() map[string][]mirror) error {
-	required := request.isRequest() && first(header, headerVersion) >= mirroringVersion
-	if err := checkMirror(header, headerMethod, request.part(keyMethod), required); err != nil || request.method != methodCall {
+func mustMirror(header http.Header, m *message) bool {
+	return m.isRequest() && first(header, headerVersion) >= mirroringVersion
+}
+
+// checkRouting refuses a message whose headers name another method or tool than the body that is decided.
+func checkRouting(header http.Header, m *message) error {
+	if err := checkMirror(header, headerMethod, m.part(keyMethod), mustMirror(header, m)); err != nil || m.method != methodCall {
 		return err
 	}
-	name := request.member(memberName)
-	if err := checkMirror(header, headerName, name, required); err != nil {
-		return err
-	}
-	for _, m := range mirrors()[text(name)] {
-		value := m.valueIn(request.member(memberArguments))
-		if err := checkMirror(header, m.header, value, required && value != nil && string(value) != `""`); err != nil {
+	return checkMirror(header, headerName, m.member(memberName), mustMirror(header, m))
+}
+
+func (t *trip) checkMirrors(mirrors []mirror) error {
+	header := t.incoming.Header
+	for _, m := range mirrors {
+		value := m.valueIn(t.request.member(memberArguments))
+		if err := checkMirror(header, m.header, value, mustMirror(header, t.request) && value != nil && string(value) != `""`); err != nil {
 			return err
 		}
 	}

@@ -99,7 +99,7 @@ func (r *relay) guardTools(ctx context.Context, x *exchange, m *message, through
 	if err != nil {
 		return nil, err
 	}
-	reported.add(namesOf(listing.Tools)...)
+	reported.add(listing.Tools)
 	shown := make([]jsontext.Value, 0, len(page))
 	for i, tool := range page {
 		if exposure.Tools[i] {
@@ -137,19 +137,6 @@ func nextCursor(m *message) jsontext.Value {
 	return nil
 }
 
-func namesOf(tools []jsontext.Value) []string {
-	names := make([]string, 0, len(tools))
-	for _, tool := range tools {
-		var named struct {
-			Name string `json:"name"`
-		}
-		if json.Unmarshal(tool, &named) == nil {
-			names = append(names, named.Name)
-		}
-	}
-	return names
-}
-
 // survey asks the server for every page of its tools. A cursor that comes back ends the list.
 func (r *relay) survey(ctx context.Context, client clientMeta, through link) (tools []jsontext.Value, looped bool, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, surveyTimeout, fmt.Errorf("%s did not list its tools within %s", r.server, surveyTimeout))
@@ -183,22 +170,22 @@ func (r *relay) survey(ctx context.Context, client clientMeta, through link) (to
 }
 
 // ensureReported makes sure that a call is decided against its tool's present definition, also when
-// the client never listed it.
-func (r *relay) ensureReported(ctx context.Context, name string, call *message, through link) error {
-	if r.reported.current().has(name) {
-		return nil
+// the client never listed it. It returns the arguments which that definition mirrors in headers.
+func (r *relay) ensureReported(ctx context.Context, name string, call *message, through link) ([]mirror, error) {
+	if mirrors, ok := r.reported.current().find(name); ok {
+		return mirrors, nil
 	}
 	if turn := r.reported.turn; turn != nil {
 		select {
 		case turn <- struct{}{}:
 			defer func() { <-turn }()
 		case <-ctx.Done():
-			return ctx.Err()
+			return nil, ctx.Err()
 		}
 	}
 	reported := r.reported.current()
-	if reported.has(name) {
-		return nil
+	if mirrors, ok := reported.find(name); ok {
+		return mirrors, nil
 	}
 	tools, _, err := r.survey(ctx, call.meta().clientMeta, through)
 	if failed, ok := errors.AsType[*rpcError](err); ok && failed.Code == codeNoMethod && failed.status < http.StatusInternalServerError {
@@ -207,8 +194,11 @@ func (r *relay) ensureReported(ctx context.Context, name string, call *message, 
 	if err == nil {
 		_, err = r.report(ctx, wire.Listing{Tools: tools, Whole: true})
 	}
-	if err == nil {
-		reported.add(append(namesOf(tools), name)...)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	// A tool that the server does not list is noted too, so that its next call asks no more.
+	reported.add(append(tools, encode(object{"name": encode(name)})))
+	mirrors, _ := reported.find(name)
+	return mirrors, nil
 }

@@ -32,6 +32,8 @@ type link interface {
 	ask(ctx context.Context, request *message) (*message, error)
 	// holding says that the call waits for a person. The notification is nil if the client wants none.
 	holding(progress []byte)
+	// checkMirrors refuses a call that came with other values for these arguments outside its body.
+	checkMirrors(mirrors []mirror) error
 }
 
 // relay is the logic that both transports share, for one server and one caller.
@@ -52,6 +54,7 @@ type exchange struct {
 	// outgoing is what the server gets. It is the request's bytes, unless a rule has redacted them.
 	outgoing []byte
 	call     wire.Call
+	mirrors  []mirror
 	decision wire.Decision
 }
 
@@ -103,11 +106,14 @@ func (r *relay) admitCall(ctx context.Context, x *exchange, through link) (answe
 	if request.member(memberRequestState) != nil || request.member(memberInputResponses) != nil {
 		x.call.Continues = continuationToken(request)
 	}
-	if err = r.ensureReported(ctx, name, request, through); err == nil {
+	if x.mirrors, err = r.ensureReported(ctx, name, request, through); err == nil {
+		err = through.checkMirrors(x.mirrors)
+	}
+	if err == nil {
 		x.decision, err = hold.Await(ctx, r.firewall, x.call, r.wait, r.notices(request, through))
 	}
 	if err != nil {
-		if _, fromServer := errors.AsType[*rpcError](err); fromServer {
+		if _, ofProtocol := errors.AsType[*rpcError](err); ofProtocol {
 			return nil, err
 		}
 		return request.toolError("Callward could not check this call, so it was not made: " + err.Error()), nil

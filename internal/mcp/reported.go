@@ -1,9 +1,15 @@
 package mcp
 
 import (
+	"bytes"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
@@ -15,43 +21,58 @@ const (
 // reportedTools remembers which tools Callward has lately been told of. It only saves listings: with an
 // empty one, the server is asked again.
 type reportedTools struct {
-	names atomic.Pointer[nameSet]
+	set atomic.Pointer[toolSet]
 	// turn, if not nil, makes calls share one listing. Calls of different clients do not wait for each other.
 	turn chan struct{}
 }
 
 // current returns the set to consult, and to add to after a listing that starts now. If the server
 // announces a change meanwhile, that listing lands in a set that nobody reads.
-func (r *reportedTools) current() *nameSet {
-	names := r.names.Load()
-	if names == nil || time.Since(names.since) > reportLifetime {
-		names = &nameSet{since: time.Now(), names: map[string]bool{}}
-		r.names.Store(names)
+func (r *reportedTools) current() *toolSet {
+	set := r.set.Load()
+	if set == nil || time.Since(set.since) > reportLifetime {
+		set = &toolSet{since: time.Now(), tools: map[string][]mirror{}}
+		r.set.Store(set)
 	}
-	return names
+	return set
 }
 
-func (r *reportedTools) forget() { r.names.Store(nil) }
+func (r *reportedTools) forget() { r.set.Store(nil) }
 
-type nameSet struct {
+// toolSet holds tools by name, each with the arguments that it mirrors in headers.
+type toolSet struct {
 	since time.Time
 	mu    sync.RWMutex
-	names map[string]bool
+	tools map[string][]mirror
 }
 
-func (s *nameSet) has(name string) bool {
+func (s *toolSet) find(name string) (mirrors []mirror, found bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.names[name]
+	mirrors, found = s.tools[name]
+	return mirrors, found
 }
 
-func (s *nameSet) add(names ...string) {
+// add notes listed definitions. Of two under one name, the first counts.
+func (s *toolSet) add(definitions []jsontext.Value) {
+	added := make(map[string][]mirror, len(definitions))
+	for _, definition := range slices.Backward(definitions) {
+		var tool struct {
+			Name   string         `json:"name"`
+			Schema jsontext.Value `json:"inputSchema"`
+		}
+		if json.Unmarshal(definition, &tool) != nil {
+			continue
+		}
+		added[tool.Name] = nil
+		if bytes.Contains(tool.Schema, []byte("x-mcp-header")) {
+			added[tool.Name] = appendMirrors(nil, tool.Schema, nil)
+		}
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.names) > maxReportedNames {
-		clear(s.names)
+	if len(s.tools) > maxReportedNames {
+		clear(s.tools)
 	}
-	for _, name := range names {
-		s.names[name] = true
-	}
+	maps.Copy(s.tools, added)
 }

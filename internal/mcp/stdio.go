@@ -127,6 +127,8 @@ func (f *flight) holding(progress []byte) {
 	})
 }
 
+func (f *flight) checkMirrors([]mirror) error { return nil }
+
 func (f *flight) ask(ctx context.Context, request *message) (*message, error) {
 	s := f.session
 	own := &flight{exchange: exchange{request: request, outgoing: request.raw}, key: idKey(request.id()), cancel: func() {}, response: make(chan *message, 1)}

@@ -143,7 +143,7 @@ func isStream(response *http.Response) bool {
 func (t *trip) forward(ctx context.Context, body []byte) error {
 	header := t.headers()
 	if t.decision.Arguments != nil {
-		remirror(header, t.decision.Arguments, t.gateway.mirrors()[text(t.request.member(memberName))])
+		remirror(header, t.decision.Arguments, t.mirrors)
 	}
 	response, err := t.send(ctx, t.incoming.Method, header, body)
 	if err != nil {
