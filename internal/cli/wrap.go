@@ -58,6 +58,7 @@ nobody has registered are held until you run: callward skill review NAME --mode 
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
+	dataFlag(cmd)
 	cmd.Flags().StringVar(&wrap.Name, "name", "", "the server's name, which prefixes its tools")
 	cmd.Flags().DurationVar(&wrap.Wait, "wait", mcp.DefaultWait, "how long a held call waits for a person")
 	return cmd

@@ -41,7 +41,7 @@ func TestWhatConformsDirectlyConformsThroughTheGateway(t *testing.T) {
 		t.Run(generation.name, func(t *testing.T) {
 			t.Parallel()
 			suite := nodeScript(t, "conformance-"+generation.name+"/dist/index.js")
-			r := newRig(t, bintest.Serve(t), "stdio")
+			r := newRig(t, bintest.Serve(t).Admin, "stdio")
 			r.connection = &skill.Connection{URL: startReferenceServer(t, generation.name == "stateless")}
 			// One scenario adds a tool, which would be drift. The direct run comes first, so the review sees it.
 			direct := runSuite(t, suite, r.connection.URL, generation.flags)

@@ -13,55 +13,46 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/callward-dev/callward/skill"
+	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/wire"
 )
 
-// Gateway relays Streamable HTTP to one version of a remote server's record. It keeps nothing that a
-// request depends on, so the requests of one session may go to different nodes.
+// Gateway relays Streamable HTTP to one remote server. It keeps nothing that a request depends on, so
+// the requests of one session may go to different nodes.
 type Gateway struct {
-	name        string
-	address     *url.URL
-	credentials http.Header
-	reported    reportedTools
+	// Name is the server's record, and the prefix of its tools.
+	Name string
+	// Running ends when the streams that would never end by themselves are to be closed.
+	Running  context.Context
+	reported reportedTools
+}
+
+// Upstream is the way to a remote server.
+type Upstream struct {
+	URL         *url.URL
+	Credentials http.Header
+	// Client reaches the addresses that the caller's workspace may.
+	Client *http.Client
 }
 
 // Caller is who makes one request to a Gateway.
-type Caller struct {
-	Firewall      Firewall
-	Cancellations Cancellations
-	// Client reaches the addresses that the caller's workspace may.
-	Client *http.Client
-	// Wait is how long a held call waits for a person.
-	Wait time.Duration
-}
-
-// Cancellations carries a caller's notifications/cancelled to the node at which the call is held.
-type Cancellations interface {
+type Caller interface {
+	Firewall
+	// Upstream returns the server's present connection, if the caller's key is still in force. With
+	// decided, a decision has just shown that it is, and has brought this node up to date.
+	Upstream(ctx context.Context, decided bool) (Upstream, error)
+	// Cancel and CancelledSince carry a notifications/cancelled to the node at which the call is held.
 	Cancel(ctx context.Context, request string) error
 	CancelledSince(ctx context.Context, request string, since time.Time) (bool, error)
 }
 
-// NewGateway returns the gateway to a record that has a connection, with its headers in the clear.
-func NewGateway(record *skill.Record, headers map[string]string) (*Gateway, error) {
-	address, err := url.Parse(record.Connection.URL)
-	if err != nil {
-		return nil, err
-	}
-	g := &Gateway{name: record.Name, address: address, credentials: http.Header{}}
-	for name, value := range headers {
-		g.credentials.Set(name, value)
-	}
-	return g, nil
-}
-
-// Serve answers one POST, GET or DELETE of a caller who has been authenticated.
-func (g *Gateway) Serve(w http.ResponseWriter, r *http.Request, caller Caller) {
-	t := &trip{gateway: g, client: caller.Client, incoming: r, reply: reply{writer: w}}
-	t.relay = relay{firewall: caller.Firewall, server: g.name, wait: caller.Wait, origin: wire.Call{Via: wire.ViaGateway}, reported: &g.reported}
+// Serve answers one POST, GET or DELETE. A held call waits this long for a person.
+func (g *Gateway) Serve(w http.ResponseWriter, r *http.Request, caller Caller, wait time.Duration) {
+	t := &trip{Caller: caller, running: g.Running, incoming: r, reply: reply{writer: w}, began: time.Now()}
+	t.relay = relay{firewall: t, server: g.Name, wait: wait, origin: wire.Call{Via: wire.ViaGateway}, reported: &g.reported}
 	var err error
 	if r.Method == http.MethodPost {
-		err = t.post(r.Context(), caller)
+		err = t.post(r.Context())
 	} else {
 		err = t.forward(r.Context(), nil)
 	}
@@ -72,10 +63,11 @@ func (g *Gateway) Serve(w http.ResponseWriter, r *http.Request, caller Caller) {
 
 // trip is one HTTP request on its way through the gateway.
 type trip struct {
+	Caller
 	relay
 	exchange
-	gateway  *Gateway
-	client   *http.Client
+	running  context.Context
+	began    time.Time
 	incoming *http.Request
 	reply    reply
 }
@@ -87,7 +79,7 @@ func (t *trip) requestID() jsontext.Value {
 	return t.request.id()
 }
 
-func (t *trip) post(ctx context.Context, caller Caller) error {
+func (t *trip) post(ctx context.Context) error {
 	if mediaType(t.incoming.Header) != jsonType {
 		return failure(http.StatusUnsupportedMediaType, "Callward refused this message: its Content-Type must be %s", jsonType)
 	}
@@ -104,14 +96,13 @@ func (t *trip) post(ctx context.Context, caller Caller) error {
 		return err
 	}
 	if t.request.method == methodCancelled {
-		if err := caller.Cancellations.Cancel(ctx, t.label(t.request.member(memberRequestID))); err != nil {
+		if err := t.Cancel(ctx, t.label(t.request.member(memberRequestID))); err != nil {
 			return failure(http.StatusServiceUnavailable, "Callward could not store this cancellation: %v", err)
 		}
 	}
 	if !t.request.isRequest() {
 		return t.forward(ctx, body)
 	}
-	t.firewall = &cancellable{Firewall: caller.Firewall, cancellations: caller.Cancellations, trip: t, since: time.Now()}
 	answer, err := t.admit(ctx, &t.exchange, t)
 	switch {
 	case err != nil:
@@ -129,23 +120,25 @@ func (t *trip) label(id jsontext.Value) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// cancellable ends a held call's wait if the client has cancelled it, before the approval is spent.
-type cancellable struct {
-	Firewall
-	cancellations Cancellations
-	trip          *trip
-	since         time.Time
+// Evaluate turns a revoked key into a 401, where any other failure becomes a tool's error.
+func (t *trip) Evaluate(ctx context.Context, call wire.Call) (wire.Decision, error) {
+	decision, err := t.Caller.Evaluate(ctx, call)
+	if problem.Is(err, problem.StatusUnauthorized) {
+		err = asRPCError(err)
+	}
+	return decision, err
 }
 
 // clockSlack allows for a cancellation that overtakes its call, and for the clock of the node that got it.
 const clockSlack = 5 * time.Second
 
-func (c *cancellable) WaitApproval(ctx context.Context, id string, wait time.Duration) (wire.ApprovalStatus, error) {
-	status, err := c.Firewall.WaitApproval(ctx, id, wait)
+// WaitApproval fails if the client has cancelled the call meanwhile, so that the approval is not spent.
+func (t *trip) WaitApproval(ctx context.Context, id string, wait time.Duration) (wire.ApprovalStatus, error) {
+	status, err := t.Caller.WaitApproval(ctx, id, wait)
 	if err != nil {
 		return status, err
 	}
-	cancelled, err := c.cancellations.CancelledSince(ctx, c.trip.label(c.trip.request.id()), c.since.Add(-clockSlack))
+	cancelled, err := t.CancelledSince(ctx, t.label(t.request.id()), t.began.Add(-clockSlack))
 	if cancelled {
 		err = errors.New("the client cancelled it")
 	}

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/callward-dev/callward/internal/bintest"
+	"github.com/callward-dev/callward/internal/apptest"
 	"github.com/callward-dev/callward/skill"
 	"github.com/callward-dev/callward/wire"
 )
@@ -44,7 +44,7 @@ func (r *rig) intercept(handle func(w http.ResponseWriter, request *http.Request
 
 func TestGateway(t *testing.T) {
 	t.Parallel()
-	callward := bintest.Serve(t)
+	callward := apptest.Start(t).AsAdmin
 	for name, test := range map[string]func(*testing.T, *rig){
 		"credentials": testCredentials, "refusals": testRefusals, "mirrored headers": testMirroredHeaders,
 		"upstream failures": testUpstreamFailures, "resumed stream": testResumedStream, "closed stream": testClosedStream,
@@ -140,6 +140,7 @@ func testUpstreamFailures(t *testing.T, r *rig) {
 	})
 	r.register(skill.ModeAllow)
 	has(t, r.exchange(call(1, "echo", "{}"), "Mcp-Session-Id", "expired"), "status 404", "session not found")
+	r.exchange(list)
 	for session, want := range map[string][]string{
 		"expired":      {"status 404", "session not found"},
 		"unauthorized": {"status 502", "connection.headers", "!upstream-key"},

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -20,7 +21,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/callward-dev/callward/client"
-	"github.com/callward-dev/callward/internal/bintest"
+	"github.com/callward-dev/callward/internal/apptest"
 	"github.com/callward-dev/callward/internal/mcp"
 	"github.com/callward-dev/callward/internal/sse"
 	"github.com/callward-dev/callward/skill"
@@ -254,18 +255,12 @@ type rig struct {
 	connection *skill.Connection
 }
 
-var workspaces struct {
-	sync.Mutex
-	count int
-}
+var workspaces atomic.Int32
 
-func newRig(t *testing.T, callward *bintest.Server, transport string) *rig {
-	workspaces.Lock()
-	workspaces.count++
-	name := fmt.Sprint("w", workspaces.count)
-	workspaces.Unlock()
-	r := &rig{t: t, url: callward.URL, script: &script{pages: []string{tool("echo", "Repeats text.")}, handlers: map[string]func(rpc, func(string)){}}}
-	r.admin = callward.Client(must(callward.Admin.CreateWorkspace(t.Context(), name)).Token)
+func newRig(t *testing.T, owner *client.Client, transport string) *rig {
+	r := &rig{t: t, url: owner.URL(), script: &script{pages: []string{tool("echo", "Repeats text.")}, handlers: map[string]func(rpc, func(string)){}}}
+	r.admin = client.New(r.url, must(owner.CreateWorkspace(t.Context(), fmt.Sprint("w", workspaces.Add(1)))).Token)
+	t.Cleanup(r.admin.HTTP.CloseIdleConnections)
 	r.token = must(r.admin.CreateKey(t.Context(), wire.KeyRequest{Name: "agent"})).Token
 	if transport != "stdio" {
 		upstream := httptest.NewServer(r.serveHTTP(transport == "sse"))
@@ -277,7 +272,7 @@ func newRig(t *testing.T, callward *bintest.Server, transport string) *rig {
 
 func overEachTransport(t *testing.T, test func(*testing.T, *rig)) {
 	t.Parallel()
-	callward := bintest.Serve(t)
+	callward := apptest.Start(t).AsAdmin
 	for _, transport := range []string{"stdio", "json", "sse"} {
 		t.Run(transport, func(t *testing.T) { test(t, newRig(t, callward, transport)) })
 	}
@@ -345,7 +340,9 @@ func (r *rig) connect(wait time.Duration) *peer {
 	command, _ := r.serveStdio(r.t)
 	stdin, toWrap := io.Pipe()
 	fromWrap, stdout := io.Pipe()
-	firewall := mcp.Remote(func(context.Context) (*client.Client, error) { return client.New(r.url, r.token), nil })
+	agent := client.New(r.url, r.token)
+	r.t.Cleanup(agent.HTTP.CloseIdleConnections)
+	firewall := mcp.Remote(func(context.Context) (*client.Client, error) { return agent, nil })
 	wrap := mcp.Wrap{Firewall: firewall, Name: "srv", Wait: wait, Stdin: stdin, Stdout: stdout, Stderr: io.Discard}
 	running.Go(func() { wrap.Run(ctx, exec.Command(command[0], command[1:]...)); stdout.Close(); stdin.Close() })
 	go eachLine(fromWrap, func(line string) { p.messages <- line })
@@ -360,7 +357,7 @@ func (r *rig) post(ctx context.Context, query, message string, header http.Heade
 	for name, values := range header {
 		request.Header[name] = values
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := r.admin.HTTP.Do(request)
 	if err != nil {
 		return 0
 	}

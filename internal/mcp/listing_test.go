@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/callward-dev/callward/client"
-	"github.com/callward-dev/callward/internal/bintest"
+	"github.com/callward-dev/callward/internal/apptest"
 	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/skill"
 	"github.com/callward-dev/callward/wire"
@@ -193,7 +193,7 @@ func TestAServerThatCannotListIsNotCalledBlind(t *testing.T) {
 
 func TestAnUnknownServerIsHeldUntilOneReview(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, bintest.Serve(t), "stdio")
+	r := newRig(t, apptest.Start(t).AsAdmin, "stdio")
 	r.lists(tool("echo", "Repeats text.") + "," + tool("flagged", poison))
 	p := r.connect(0)
 	p.ask(introduce)
@@ -212,7 +212,7 @@ func TestAnUnknownServerIsHeldUntilOneReview(t *testing.T) {
 
 func TestAReportOnlyTightens(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, bintest.Serve(t), "stdio")
+	r := newRig(t, apptest.Start(t).AsAdmin, "stdio")
 	agent := client.New(r.url, r.token)
 	report := func(server string, tools ...jsontext.Value) error {
 		_, err := agent.ReportListing(t.Context(), wire.Listing{Server: server, Tools: tools, Whole: true})

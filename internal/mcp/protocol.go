@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/callward-dev/callward/internal/strictjson"
+	"github.com/callward-dev/callward/problem"
 )
 
 const (
@@ -109,7 +110,10 @@ func asRPCError(err error) *rpcError {
 	if failed, ok := errors.AsType[*rpcError](err); ok {
 		return failed
 	}
-	return failure(http.StatusOK, "%v", err)
+	if refusal, ok := errors.AsType[*problem.Problem](err); ok {
+		return failure(refusal.Status, "%v", err)
+	}
+	return failure(http.StatusInternalServerError, "%v", err)
 }
 
 // envelope is a message that Callward itself writes.

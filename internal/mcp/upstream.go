@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -14,7 +15,7 @@ import (
 
 // headers returns what the server gets of the client's headers.
 func (t *trip) headers() http.Header {
-	header := make(http.Header, len(t.incoming.Header)+len(t.gateway.credentials))
+	header := make(http.Header, len(t.incoming.Header))
 	for name, values := range t.incoming.Header {
 		if passesUp(name) {
 			header[name] = values
@@ -25,20 +26,22 @@ func (t *trip) headers() http.Header {
 
 // send makes one request to the server. It is never repeated once any of it has been written.
 func (t *trip) send(ctx context.Context, method string, header http.Header, body []byte) (*http.Response, error) {
-	for name, values := range t.gateway.credentials {
-		header[name] = values
+	upstream, err := t.Upstream(ctx, t.decision.EventID != "")
+	if err != nil {
+		return nil, asRPCError(err)
 	}
+	maps.Copy(header, upstream.Credentials)
 	// With one of these, net/http would resend a request whose connection broke.
 	delete(header, "Idempotency-Key")
 	delete(header, "X-Idempotency-Key")
-	request := &http.Request{Method: method, URL: t.gateway.address, Header: header}
+	request := &http.Request{Method: method, URL: upstream.URL, Header: header}
 	if body != nil {
 		header["Content-Type"] = jsonTypeHeader
 		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 		request.Body, _ = request.GetBody()
 		request.ContentLength = int64(len(body))
 	}
-	response, err := t.client.Do(request.WithContext(ctx))
+	response, err := upstream.Client.Do(request.WithContext(ctx))
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		// The URL's query may hold a credential.
 		err = failed.Err
@@ -141,6 +144,12 @@ func isStream(response *http.Response) bool {
 
 // forward sends the client's message, or its GET or DELETE, and relays the answer.
 func (t *trip) forward(ctx context.Context, body []byte) error {
+	if t.request == nil || t.request.method == methodListen {
+		var end context.CancelFunc
+		ctx, end = context.WithCancel(ctx)
+		defer end()
+		defer context.AfterFunc(t.running, end)()
+	}
 	header := t.headers()
 	if t.decision.Arguments != nil {
 		remirror(header, t.decision.Arguments, t.mirrors)

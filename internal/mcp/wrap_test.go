@@ -45,7 +45,7 @@ func (w *wrapped) exitCode() int {
 func TestWrapMovesLogLinesAsideAndReportsACrash(t *testing.T) {
 	t.Parallel()
 	callward := bintest.Serve(t)
-	r := newRig(t, callward, "stdio")
+	r := newRig(t, callward.Admin, "stdio")
 	r.register(skill.ModeAllow)
 	command, connected := r.serveStdio(t)
 	w := r.wrap(callward.Machine, command...)
@@ -64,7 +64,7 @@ func TestWrapMovesLogLinesAsideAndReportsACrash(t *testing.T) {
 func TestWrapKeepsOneMessageToALineAndTheCallsInOrder(t *testing.T) {
 	t.Parallel()
 	callward := bintest.Serve(t)
-	r := newRig(t, callward, "stdio")
+	r := newRig(t, callward.Admin, "stdio")
 	r.register(skill.ModeAllow)
 	r.rule(`"when":"has(args.held)","verdict":"pending_approval"`)
 	command, _ := r.serveStdio(t)
@@ -91,7 +91,7 @@ func TestWrapKeepsOneMessageToALineAndTheCallsInOrder(t *testing.T) {
 func TestWrapRefusesWhileCallwardIsDownAndRecovers(t *testing.T) {
 	t.Parallel()
 	callward := bintest.Serve(t)
-	r := newRig(t, callward, "stdio")
+	r := newRig(t, callward.Admin, "stdio")
 	r.register(skill.ModeAllow)
 	r.change(func() { r.instructions = "Be brief." })
 	callward.Kill()
