@@ -13,9 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/callward-dev/callward/internal/hold"
+	"github.com/callward-dev/callward/internal/watch"
 	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/skill"
 	"github.com/callward-dev/callward/wire"
@@ -39,19 +38,12 @@ const (
 	Blocked
 )
 
-// Definition is a tool that a request offers to the model.
-type Definition struct {
-	Name        string         `json:"name"`
-	Description string         `json:"description,omitempty"`
-	Schema      jsontext.Value `json:"input_schema,omitzero"`
-}
-
 // Caller is Callward as one key sees it.
 type Caller interface {
 	hold.Decider
 	Standing(tool string) Standing
 	// Observe queues tools for auto-detection, and does not wait.
-	Observe(tools []Definition)
+	Observe(tools []watch.Definition)
 }
 
 // Notes keeps what a later request needs, which may come to another node.

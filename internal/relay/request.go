@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/callward-dev/callward/internal/watch"
 	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/skill"
 	"github.com/callward-dev/callward/wire"
@@ -16,7 +17,7 @@ const providerPrefix = "provider."
 
 // offers is what a request puts before the model.
 type offers struct {
-	own     []Definition
+	own     []watch.Definition
 	removed map[string]bool
 	// provided are the tools that the provider would run, as calls whose arguments are their settings.
 	provided []wire.Call
@@ -54,7 +55,7 @@ func (t *turn) offer(name string, tool *node, schemaKey string) bool {
 		t.removed[name] = true
 		return false
 	}
-	t.own = append(t.own, Definition{Name: name, Description: tool.text("description"), Schema: tool.get(schemaKey).bytes()})
+	t.own = append(t.own, watch.Definition{Name: name, Description: tool.text("description"), Parameters: tool.get(schemaKey).bytes()})
 	return true
 }
 

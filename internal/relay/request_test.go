@@ -90,7 +90,7 @@ func TestToolsAreObservedAndProvidersToolsDecided(t *testing.T) {
 	r := newRig("application/json", "{}")
 	body := `{"tools":[{"type":"function","name":"read","description":"Reads.","parameters":{"type":"object"}},{"type":"mcp","authorization":"a"},{"type":"web_search_preview_2025_03_11"}]}`
 	r.post("responses", body)
-	if len(r.observed) != 1 || r.observed[0].Description != "Reads." || string(r.observed[0].Schema) != `{"type":"object"}` {
+	if len(r.observed) != 1 || r.observed[0].Description != "Reads." || string(r.observed[0].Parameters) != `{"type":"object"}` {
 		t.Errorf("observed %+v", r.observed)
 	}
 	if r.sent != body || len(r.decided) != 2 || string(r.decided[0].Arguments) != `{"type":"mcp"}` || r.decided[1].Tool != "provider.web_search" {

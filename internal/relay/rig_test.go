@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/callward-dev/callward/internal/relay/relaytest"
+	"github.com/callward-dev/callward/internal/watch"
 	"github.com/callward-dev/callward/wire"
 )
 
@@ -27,7 +28,7 @@ type rig struct {
 	sent    string
 
 	decided  []wire.Call
-	observed []Definition
+	observed []watch.Definition
 	// answer is what a person makes of a hold while the relay waits.
 	answer   wire.ApprovalState
 	approved bool
@@ -109,7 +110,7 @@ func (r *rig) Standing(tool string) Standing {
 	return Unknown
 }
 
-func (r *rig) Observe(tools []Definition) { r.observed = append(r.observed, tools...) }
+func (r *rig) Observe(tools []watch.Definition) { r.observed = append(r.observed, tools...) }
 
 type notes map[string][]byte
 

@@ -1,0 +1,77 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+)
+
+// NoteKind is a sort of thing that the model relay keeps.
+type NoteKind string
+
+// The kinds of note. A held call is named by its approval, and lasts no longer than that is open.
+const (
+	NoteHeldCall NoteKind = "held"
+	NoteReply    NoteKind = "reply"
+)
+
+// NoteID names one key's note.
+type NoteID struct {
+	Kind  NoteKind
+	KeyID int64
+	Name  string
+}
+
+func (r *Reader) noteFilter(id NoteID) *filter {
+	return r.filter().and("kind = ? AND key_id = ? AND name = ?", string(id.Kind), id.KeyID, id.Name)
+}
+
+// Note returns a note as it was sealed, or nil if there is none.
+func (r *Reader) Note(id NoteID) (sealed []byte, err error) {
+	where := r.noteFilter(id).and("expires_at > ?", micros(Now()))
+	if err = scanOne(r, "SELECT sealed FROM relay_notes"+where.String(), where.args, &sealed); errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	return sealed, err
+}
+
+// PutNote adds or replaces a note.
+func (tx *Tx) PutNote(id NoteID, sealed []byte, expires time.Time) error {
+	_, err := tx.exec(`INSERT INTO relay_notes (workspace_id, kind, key_id, name, expires_at, sealed) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (workspace_id, kind, key_id, name) DO UPDATE SET expires_at = excluded.expires_at, sealed = excluded.sealed`,
+		tx.Workspace, string(id.Kind), id.KeyID, id.Name, micros(expires), sealed)
+	return err
+}
+
+// DeleteNote reports whether there was a note to remove.
+func (tx *Tx) DeleteNote(id NoteID) (bool, error) {
+	where := tx.noteFilter(id)
+	result, err := tx.exec("DELETE FROM relay_notes"+where.String(), where.args...)
+	if err != nil {
+		return false, err
+	}
+	count, err := result.RowsAffected()
+	return count > 0, err
+}
+
+// PruneNotes removes the notes whose time is up, and the held calls whose approvals are settled.
+func (s *Store) PruneNotes(ctx context.Context, workspace int64) error {
+	reader := s.Read(ctx, workspace)
+	for _, where := range []*filter{
+		reader.filter().and("expires_at <= ?", micros(Now())),
+		reader.filter().and("kind = ? AND NOT EXISTS (SELECT 1 FROM approvals WHERE public_id = relay_notes.name AND "+isOpen+")", string(NoteHeldCall)),
+	} {
+		due, err := scanAll(reader, "SELECT name FROM relay_notes"+where.String()+" LIMIT 1", where.args, column[string])
+		if err == nil && len(due) > 0 {
+			err = s.Write(ctx, workspace, func(tx *Tx) error {
+				_, err := tx.exec("DELETE FROM relay_notes"+where.String(), where.args...)
+				return err
+			})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
