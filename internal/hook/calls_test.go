@@ -46,7 +46,9 @@ func TestEachAgentGetsEachVerdict(t *testing.T) {
 func TestAHeldCallWaitsForAPerson(t *testing.T) {
 	m := start(t)
 	done := make(chan bintest.Result)
-	go func() { done <- m.Try(m.event("codex", "r", "Bash", command("echo held")), "hook", "run", "codex", "--wait", "5m") }()
+	go func() {
+		done <- m.Try(m.event("codex", "r", "Bash", command("echo held")), "hook", "run", "codex", "--wait", "5m")
+	}()
 	m.approve()
 	answer{<-done, dialects["codex"], t}.passes()
 }
