@@ -27,12 +27,12 @@ func TestEachAgentGetsEachVerdict(t *testing.T) {
 		shell("callward protect --undo --yes").refuses("denied")
 		shell("echo '{}' > ~/.claude/settings.json").refuses("denied")
 
-		shell("echo held").isHeld(m.URL)
+		shell("echo held " + agent).isHeld(m.URL)
 		m.approve()
-		shell("echo held").passes()
-		shell("echo held").isHeld()
+		shell("echo held " + agent).passes()
+		shell("echo held " + agent).isHeld()
 		m.Run("approval", "reject", m.pending()[0].ID, "--note", "Ask Monday.")
-		shell("echo held").refuses("Ask Monday.")
+		shell("echo held " + agent).refuses("Ask Monday.")
 
 		masked := shell("echo masked ann@example.org")
 		if path, canRewrite := rewritten[agent]; !canRewrite {

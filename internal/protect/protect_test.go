@@ -97,7 +97,7 @@ func TestProtectAndUndo(t *testing.T) {
 		t.Fatalf("the review is of %s: %+v", review, done)
 	}
 	u.expect(u.hook("Bash", `{"command": "rm -rf build"}`), "")
-	u.expect(u.hook("Bash", `{"command": "rm -rf ~"}`), "holding")
+	u.expect(u.hook("Bash", `{"command": "rm -rf /usr"}`), "holding")
 	u.expect(u.hook("Read", `{"file_path": "~/.ssh/id_ed25519"}`), "holding")
 	u.expect(u.hook("Edit", `{"file_path": "~/.claude/settings.json"}`), "denied")
 	u.expect(u.hook("Skill", `{"skill": "calm"}`), "")
@@ -147,7 +147,7 @@ func TestAgentsOfATeamServerGetAnAgentKey(t *testing.T) {
 	if _, asAdmin := team.Client(saved.Token).Settings(t.Context()); err != nil || asAdmin == nil {
 		t.Fatalf("the saved key is not an agent's: %v", err)
 	}
-	u.expect(u.hook("Bash", `{"command": "rm -rf ~"}`), team.URL+"/approvals/")
+	u.expect(u.hook("Bash", `{"command": "rm -rf /usr"}`), team.URL+"/approvals/")
 	u.expect(u.Run("protect", "--yes", "--wait", "0s"), "Nothing to change")
 	u.Run("protect", "--undo", "--yes")
 	if _, err := team.Client(saved.Token).Evaluate(t.Context(), wire.Call{Tool: "Bash"}); err == nil || u.read(".callward/remote.json") != "" {
