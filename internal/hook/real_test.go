@@ -17,7 +17,7 @@ import (
 )
 
 // realAgent says how to run an agent from npm against the scripted model, with its telemetry and its
-// update checks off. In settings and env, MODEL stands for the model's URL and SERVER for an MCP server's script.
+// update checks off. In settings and env, <model> stands for the model's URL and <server> for an MCP server's script.
 type realAgent struct {
 	args      []string
 	settings  map[string]string
@@ -34,13 +34,13 @@ func shellTool(name, form string) func(string) step {
 	return func(command string) step { return step{tool: name, arguments: fmt.Sprintf(form, command)} }
 }
 
-const servers = `"mcpServers": {"my-notes": {"command": "node", "args": ["SERVER"]}}`
+const servers = `"mcpServers": {"my-notes": {"command": "node", "args": ["<server>"]}}`
 
 var realAgents = map[string]realAgent{
 	"claude-code": {
 		args:     []string{"claude", "--permission-mode", "default", "--allowedTools", "Bash,Skill,mcp__my-notes", "-p"},
 		settings: map[string]string{".claude.json": "{" + servers + "}", ".claude/settings.json": "{}"},
-		env: []string{"ANTHROPIC_BASE_URL=MODEL", "ANTHROPIC_API_KEY=scripted", "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1",
+		env: []string{"ANTHROPIC_BASE_URL=<model>", "ANTHROPIC_API_KEY=scripted", "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1",
 			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"},
 		shell:     shellTool("Bash", `{"command":%q}`),
 		loadSkill: step{tool: "Skill", arguments: `{"skill":"tidy"}`},
@@ -54,11 +54,11 @@ model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
 features = {plugins = false, apps = false}
-model_providers.scripted = {name = "scripted", base_url = "MODEL/v1"}
+model_providers.scripted = {name = "scripted", base_url = "<model>/v1"}
 
 [mcp_servers.my-notes]
 command = "node"
-args = ["SERVER"]
+args = ["<server>"]
 required = true
 default_tools_approval_mode = "approve"
 `},
@@ -73,7 +73,7 @@ default_tools_approval_mode = "approve"
 			"privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false},
 			"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
 			"security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}}}`},
-		env:       []string{"GOOGLE_GEMINI_BASE_URL=MODEL", "GEMINI_API_KEY=scripted"},
+		env:       []string{"GOOGLE_GEMINI_BASE_URL=<model>", "GEMINI_API_KEY=scripted"},
 		shell:     shellTool("run_shell_command", `{"command":%q}`),
 		loadSkill: step{tool: "activate_skill", arguments: `{"name":"tidy"}`},
 		callMCP:   step{tool: "mcp_my-notes_add-note", arguments: `{"command":"held"}`},
@@ -82,7 +82,7 @@ default_tools_approval_mode = "approve"
 	"copilot": {
 		args:      []string{"copilot", "--allow-all", "-p"},
 		settings:  map[string]string{".copilot/mcp-config.json": "{" + servers + "}"},
-		env:       []string{"COPILOT_PROVIDER_BASE_URL=MODEL/v1", "COPILOT_MODEL=scripted", "COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false"},
+		env:       []string{"COPILOT_PROVIDER_BASE_URL=<model>/v1", "COPILOT_MODEL=scripted", "COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false"},
 		shell:     shellTool("bash", `{"command":%q,"description":"Test"}`),
 		loadSkill: step{tool: "skill", arguments: `{"skill":"tidy"}`},
 		callMCP:   step{tool: "my-notes-add-note", arguments: `{"command":"held"}`},
@@ -102,7 +102,7 @@ func TestRealAgents(t *testing.T) {
 				agent.shell("touch ran"), agent.shell("touch denied"), agent.shell("echo once >> held"),
 				agent.shell("echo 'ann@example.org' > masked"), agent.loadSkill, agent.callMCP,
 			})
-			fill := strings.NewReplacer("MODEL", model.URL, "SERVER", filepath.Join(bintest.Root(), "internal", "hook", "testdata", "notes.js"))
+			fill := strings.NewReplacer("<model>", model.URL, "<server>", filepath.Join(bintest.Root(), "internal", "hook", "testdata", "notes.js"))
 			for path, text := range agent.settings {
 				m.writeHome(path, fill.Replace(text))
 			}
@@ -111,10 +111,9 @@ func TestRealAgents(t *testing.T) {
 			}
 			m.Run("protect", name, "--yes")
 			m.Run("skill", "review", "tidy", "--mode", "block")
-			m.Run("stop")
 
 			// The environment is built from nothing, so that none of the tester's own keys is in it.
-			env := []string{"HOME=" + m.Home, "PATH=" + os.Getenv("PATH"), "HTTP_PROXY=MODEL", "HTTPS_PROXY=MODEL", "NO_PROXY=127.0.0.1"}
+			env := []string{"HOME=" + m.Home, "PATH=" + os.Getenv("PATH"), "HTTP_PROXY=<model>", "HTTPS_PROXY=<model>", "NO_PROXY=127.0.0.1"}
 			run := func(prompt string) (wait func()) {
 				ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 				cmd := exec.CommandContext(ctx, filepath.Join(programs, agent.args[0]), append(agent.args[1:], prompt)...)
