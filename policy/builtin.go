@@ -46,3 +46,14 @@ func SelfProtection(dataDir string) *Policy {
 	text := strings.ReplaceAll(selfProtectionText, "DATA_DIR", strconv.QuoteToASCII(cmp.Or(dataDir, "~/.callward")))
 	return must(Load([]byte(text)))
 }
+
+var builtInNames = sync.OnceValue(func() []string {
+	var names []string
+	for _, r := range slices.Concat(Baseline().doc.Rules, Guardrails().doc.Rules, SelfProtection("").doc.Rules) {
+		names = append(names, r.Name)
+	}
+	return names
+})
+
+// IsBuiltInRule reports whether the baseline, the guardrails or self-protection have a rule of this name.
+func IsBuiltInRule(name string) bool { return slices.Contains(builtInNames(), name) }

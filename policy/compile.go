@@ -174,3 +174,10 @@ func (p *Policy) Shadow() bool { return p.doc.ShadowMode }
 
 // Watches reports whether some condition asks History about the tool.
 func (p *Policy) Watches(toolKey string) bool { return p.watched.Has(toolKey) }
+
+// Enforced returns the same policy out of shadow mode.
+func (p *Policy) Enforced() *Policy {
+	enforced := *p
+	enforced.doc.ShadowMode = false
+	return &enforced
+}

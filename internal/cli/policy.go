@@ -1,0 +1,204 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/callward-dev/callward/client"
+	"github.com/callward-dev/callward/internal/safetext"
+	"github.com/callward-dev/callward/policy"
+	"github.com/callward-dev/callward/wire"
+)
+
+func init() {
+	register("policy", newPolicyApplyCommand, newPolicyShowCommand, newPolicyListCommand, newPolicyHistoryCommand, newPolicyRollbackCommand)
+}
+
+func policyNameFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("name", wire.DefaultPolicy, "the policy; keys that name none use default")
+}
+
+// readPolicy reads and compiles a policy file, so that a fault is reported with the file's name.
+func readPolicy(cmd *cobra.Command, path string) ([]byte, *policy.Policy, error) {
+	text, err := readInput(cmd, path)
+	if err != nil {
+		return nil, nil, err
+	}
+	compiled, err := policy.Load(text)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, compiled, nil
+}
+
+func newPolicyApplyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "apply FILE",
+		Short: "Check a policy in YAML or JSON, and put it in force as a new version",
+		Example: `
+  callward policy apply policy.yaml
+  callward policy apply support.yaml --name support`,
+		Args: cobra.ExactArgs(1),
+	}
+	name, out := policyNameFlag(cmd), formatFlag(cmd)
+	cmd.RunE = asPerson(func(cmd *cobra.Command, server *client.Client, args []string) error {
+		text, _, err := readPolicy(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		return putPolicy(cmd, out, server, *name, text)
+	})
+	return cmd
+}
+
+func putPolicy(cmd *cobra.Command, out *format, server *client.Client, name string, text []byte) error {
+	saved, err := server.PutPolicy(cmd.Context(), name, text)
+	if err != nil {
+		return err
+	}
+	return out.print(cmd, saved, func(w io.Writer) {
+		say(w, "Version %d of the policy %s is %s, with %s.", saved.Version, saved.Name,
+			choose(saved.ShadowMode, "in shadow mode", "in force"), countOf(len(saved.Rules), "rule"))
+		printWarnings(w, saved.Warnings)
+	})
+}
+
+func printWarnings(w io.Writer, warnings []string) {
+	for _, warning := range warnings {
+		say(w, "Warning: %s.", warning)
+	}
+}
+
+func countOf(n int, noun string) string {
+	return fmt.Sprintf("%d %s%s", n, noun, choose(n == 1, "", "s"))
+}
+
+func newPolicyShowCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "show",
+		Short: "Print a policy as its author wrote it",
+		Example: `
+  callward policy show > policy.yaml
+  callward policy show --name support --version 3`,
+		Args: cobra.NoArgs,
+	}
+	name, out := policyNameFlag(cmd), formatFlag(cmd)
+	version := cmd.Flags().Int("version", 0, "an earlier version, instead of the current one")
+	cmd.RunE = asPerson(func(cmd *cobra.Command, server *client.Client, _ []string) error {
+		found, text, err := policyText(cmd, server, *name, *version)
+		if err != nil {
+			return err
+		}
+		return out.print(cmd, found, func(w io.Writer) {
+			fmt.Fprintln(w, strings.TrimRight(safetext.Text(strings.ReplaceAll(text, "\r\n", "\n")), "\n"))
+		})
+	})
+	return cmd
+}
+
+// policyText returns a version of a policy, or the current one for 0, and a text that would apply it again.
+func policyText(cmd *cobra.Command, server *client.Client, name string, version int) (found wire.Policy, text string, err error) {
+	if version == 0 {
+		found, err = server.Policy(cmd.Context(), name)
+	} else {
+		found, err = server.PolicyAt(cmd.Context(), name, version)
+	}
+	if err != nil || found.Text != "" {
+		return found, found.Text, err
+	}
+	var written strings.Builder
+	err = printJSON(&written, wire.Policy{DefaultVerdict: found.DefaultVerdict, ShadowMode: found.ShadowMode, Rules: found.Rules})
+	return found, written.String(), err
+}
+
+func newPolicyListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List the policies", Example: "\n  callward policy list", Args: cobra.NoArgs}
+	out := formatFlag(cmd)
+	cmd.RunE = asPerson(func(cmd *cobra.Command, server *client.Client, _ []string) error {
+		list, err := collect(0, func(paging wire.Paging) (wire.Page[wire.PolicyVersion], error) {
+			return server.Policies(cmd.Context(), paging)
+		})
+		if err != nil {
+			return err
+		}
+		return printList(cmd, out, list, "There are no policies.", printPolicyVersions)
+	})
+	return cmd
+}
+
+func newPolicyHistoryCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "history",
+		Short:   "List a policy's versions, newest first",
+		Example: "\n  callward policy history --name support",
+		Args:    cobra.NoArgs,
+	}
+	name, out := policyNameFlag(cmd), formatFlag(cmd)
+	limit := cmd.Flags().Int("limit", 50, "how many to list; 0 for all")
+	cmd.RunE = asPerson(func(cmd *cobra.Command, server *client.Client, _ []string) error {
+		list, err := collect(*limit, func(paging wire.Paging) (wire.Page[wire.PolicyVersion], error) {
+			return server.PolicyHistory(cmd.Context(), *name, paging)
+		})
+		if err != nil {
+			return err
+		}
+		return printList(cmd, out, list, "The policy has no versions.", printPolicyVersions)
+	})
+	return cmd
+}
+
+func printPolicyVersions(w io.Writer, versions []wire.PolicyVersion) {
+	t := newTable(w, "POLICY", "VERSION", "RULES", "SAVED", "BY")
+	for _, v := range versions {
+		t.row(v.Name, v.Version, v.RuleCount, v.UpdatedAt, v.UpdatedBy)
+	}
+	t.flush()
+}
+
+func newPolicyRollbackCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rollback [VERSION]",
+		Short: "Put an earlier version in force again, as a new version",
+		Long:  "Without VERSION, it is the one before the current one. No version is ever removed.",
+		Example: `
+  callward policy rollback
+  callward policy rollback 3 --name support`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	name, out := policyNameFlag(cmd), formatFlag(cmd)
+	cmd.RunE = asPerson(func(cmd *cobra.Command, server *client.Client, args []string) error {
+		version, err := rollbackTarget(cmd, server, *name, args)
+		if err != nil {
+			return err
+		}
+		_, text, err := policyText(cmd, server, *name, version)
+		if err != nil {
+			return err
+		}
+		say(out.aside(cmd), "Going back to version %d.", version)
+		return putPolicy(cmd, out, server, *name, []byte(text))
+	})
+	return cmd
+}
+
+func rollbackTarget(cmd *cobra.Command, server *client.Client, name string, args []string) (int, error) {
+	if len(args) == 1 {
+		version, err := strconv.Atoi(args[0])
+		if err != nil || version < 1 {
+			return 0, usagef("%q is no version; `callward policy history` lists them", args[0])
+		}
+		return version, nil
+	}
+	latest, err := server.PolicyHistory(cmd.Context(), name, wire.Paging{Limit: 2})
+	if err != nil {
+		return 0, err
+	}
+	if len(latest.Items) < 2 {
+		return 0, fmt.Errorf("the policy %s has no earlier version", name)
+	}
+	return latest.Items[1].Version, nil
+}

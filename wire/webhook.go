@@ -1,0 +1,44 @@
+package wire
+
+import "time"
+
+// EventWebhookTest is the type of a webhook's test message, which is no stored event.
+const EventWebhookTest EventType = "webhook_test"
+
+// WebhookRequest asks for events to be sent to a URL.
+type WebhookRequest struct {
+	URL string `json:"url"`
+	// Events are some of approval_created, skill_degraded and skill_quarantined. Left out, they are all.
+	Events []EventType `json:"events,omitzero"`
+}
+
+// Webhook is a receiver of events.
+type Webhook struct {
+	ID int64 `json:"id"`
+	// Origin is the URL's scheme and host. The rest often is a secret, and is never returned.
+	Origin string      `json:"origin"`
+	Events []EventType `json:"events"`
+	// Secret signs the messages. It is shown once, in the reply that creates the webhook.
+	Secret    string    `json:"secret,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+	// Pending counts the messages that wait to be sent, and Dropped those that were given up.
+	Pending int64 `json:"pending"`
+	Dropped int64 `json:"dropped"`
+	// LastError is why the latest attempt failed. It is empty if that one succeeded.
+	LastError string `json:"last_error,omitempty"`
+}
+
+// WebhookMessage is the body that a receiver gets.
+type WebhookMessage struct {
+	Type      EventType `json:"type"`
+	Timestamp time.Time `json:"timestamp"`
+	Workspace string    `json:"workspace"`
+	// Data is the event, without arguments or evidence.
+	Data Event `json:"data"`
+}
+
+// WebhookTest is the result of sending a test message.
+type WebhookTest struct {
+	Delivered bool   `json:"delivered"`
+	Error     string `json:"error,omitempty"`
+}
