@@ -25,7 +25,7 @@ type Delivery struct {
 	Body              []byte
 }
 
-const selectWebhooks = "SELECT detail, id, workspace_id, last_event, sealed, dropped, last_error FROM webhooks h"
+const selectWebhooks = "SELECT detail, id, workspace_id, last_event, sealed_destination, dropped, last_error FROM webhooks h"
 
 func webhookColumns(h *Webhook) []any {
 	return []any{jsonColumn{&h.Webhook}, &h.ID, &h.Workspace, &h.LastEvent, &h.Sealed, &h.Dropped, &h.LastError}
@@ -37,7 +37,7 @@ func (tx *Tx) InsertWebhook(h *Webhook) error {
 	if err != nil {
 		return err
 	}
-	return scanOne(tx, "INSERT INTO webhooks (workspace_id, last_event, detail, sealed) VALUES ($1, $2, $3, $4) RETURNING id",
+	return scanOne(tx, "INSERT INTO webhooks (workspace_id, last_event, detail, sealed_destination) VALUES ($1, $2, $3, $4) RETURNING id",
 		[]any{tx.Workspace, tx.lastEvent, encoded, h.Sealed}, &h.ID)
 }
 

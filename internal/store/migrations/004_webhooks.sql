@@ -7,7 +7,7 @@ CREATE TABLE webhooks (
     last_error   TEXT   NOT NULL DEFAULT '',
     detail       BYTEA  NOT NULL,
     -- The URL and the signing secret.
-    sealed       BYTEA  NOT NULL
+    sealed_destination BYTEA  NOT NULL
 );
 
 CREATE TABLE webhook_deliveries (
