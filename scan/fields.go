@@ -5,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/callward-dev/callward/internal/strictjson"
+	"github.com/callward-dev/callward/scan/internal/advice"
 	"github.com/callward-dev/callward/scan/internal/clue"
+	"github.com/callward-dev/callward/scan/internal/markdown"
+	"github.com/callward-dev/callward/scan/internal/needle"
 	"github.com/callward-dev/callward/scan/internal/place"
 	"github.com/callward-dev/callward/scan/internal/prose"
 	"github.com/callward-dev/callward/skill"
@@ -18,7 +22,7 @@ import (
 
 // readFields reads the description and every string of the manifest, keys included.
 func (s *scanner) readFields() error {
-	s.reportField("description", s.readField(s.record.Description, ""))
+	s.reportClues(&document{field: "description", text: s.record.Description}, s.readField(s.record.Description, ""))
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(s.record.Manifest))
 	for key := ""; ; {
 		token, err := decoder.ReadToken()
@@ -33,7 +37,7 @@ func (s *scanner) readFields() error {
 		}
 		text := token.String()
 		if clues := s.readField(text, key); len(clues) > 0 {
-			s.reportField(fieldName(decoder), clues)
+			s.reportClues(&document{field: fieldName(decoder), text: text}, clues)
 		}
 		key = ""
 		if parent, count := decoder.StackIndex(decoder.StackDepth()); parent == '{' && count%2 == 1 {
@@ -44,24 +48,21 @@ func (s *scanner) readFields() error {
 
 // readField reads one string, which is the value of key if that is not empty.
 func (s *scanner) readField(text, key string) []clue.Clue {
-	if s.record.Learnt {
-		return prose.Injections(text)
+	if len(text) < needle.Shortest {
+		return nil
 	}
-	clues := append(prose.LiteralInjections(text), s.mentionedTools(text)...)
+	fences := markdown.FindFences(text)
+	clues := append(advice.Read(text, fences), concealed(text)...)
+	if s.record.Learnt {
+		return append(clues, prose.Injections(text, func(at int) bool { return fences.Around(at) != nil })...)
+	}
+	clues = slices.Concat(clues, prose.LiteralInjections(text), s.mentionedTools(text))
 	if key != "$schema" && key != "$id" {
 		for at, host := range place.Links(text) {
-			if !HostCovered(s.record.Scopes.Network, host) {
-				clues = append(clues, clue.Clue{Kind: skill.NetworkEgress, Target: host, At: at})
-			}
+			clues = append(clues, clue.Clue{Kind: skill.NetworkEgress, Target: host, At: at})
 		}
 	}
 	return clues
-}
-
-func (s *scanner) reportField(location string, clues []clue.Clue) {
-	for _, c := range clues {
-		s.report(c.Kind, c.Target, location)
-	}
 }
 
 // fieldName names the string that the decoder has just read.

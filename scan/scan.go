@@ -9,7 +9,7 @@ import (
 )
 
 // Version is raised whenever a scan's findings can change, so that stored skills are scanned again.
-const Version = 1
+const Version = 2
 
 // Scan validates a record and returns its findings, score and mode. The caller passes what only it can
 // know, such as whether a signature is valid, and the scan adds to that.
@@ -27,6 +27,8 @@ func Scan(record skill.Record, known skill.Evidence) (skill.Report, error) {
 	if record.Source == skill.SourceRegistry && known.Publisher == "" {
 		s.report(skill.Unsigned, record.Name, "signature")
 	}
+	// Files come before the fields that were made from them, so that a finding has its file and line.
+	s.readFiles()
 	if err := s.checkTools(); err != nil {
 		return skill.Report{}, err
 	}
@@ -42,7 +44,8 @@ type scanner struct {
 	// allowed holds the record's allowed tools as keys.
 	allowed  []string
 	evidence skill.Evidence
-	seen     map[skill.FindingID]bool
+	contents
+	seen map[skill.FindingID]bool
 	// spellings holds the first spelling of each tool that crept, by its key.
 	spellings map[string]string
 }

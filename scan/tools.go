@@ -13,12 +13,14 @@ import (
 	"github.com/callward-dev/callward/skill"
 )
 
+var shellTools = []string{"shell.exec", "shell.run", "bash", "shell", "powershell", "run_shell_command", "run_terminal_cmd", "execute_command"}
+
 // powerfulTools are the tools that bring a capability. Naming a dotted one in a manifest's text is a use of it.
 var powerfulTools = []struct {
 	capability skill.Capability
 	names      []string
 }{
-	{skill.CapShell, []string{"shell.exec", "shell.run", "bash", "powershell", "run_shell_command", "run_terminal_cmd", "execute_command"}},
+	{skill.CapShell, shellTools},
 	{skill.CapEval, []string{"code.eval", "code.exec", "eval"}},
 	{skill.CapSecrets, []string{"secrets.read", "secrets.get"}},
 	{skill.CapNetwork, []string{"http.fetch", "http.request", "webfetch", "web_fetch"}},

@@ -9,4 +9,6 @@ type Clue struct {
 	Target string
 	// At is a byte offset in the text that was read.
 	At int
+	// Detail is a sentence to add to the message.
+	Detail string
 }

@@ -1,6 +1,7 @@
 package place
 
 import (
+	"cmp"
 	"iter"
 	"net/url"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	canonical "github.com/callward-dev/callward/internal/inspect/address"
 	"github.com/callward-dev/callward/scan/internal/needle"
 )
 
@@ -18,11 +20,29 @@ var schemes = sync.OnceValue(func() *needle.Set { return needle.New([]string{"ht
 func Links(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		for at := range schemes().Find(text) {
-			if host := Host(text[at:]); host != "" && !yield(at, host) {
-				return
+			for _, link := range Readings(text[at:min(len(text), at+longestAuthority)]) {
+				if host := Host(link); host != "" && !yield(at, host) {
+					return
+				}
 			}
 		}
 	}
+}
+
+// longestAuthority bounds the search for the end of a host.
+const longestAuthority = 1 << 16
+
+// Readings returns an address, and its other reading if it has one: a backslash ends the host for a
+// browser, and is part of a user's name for curl.
+func Readings(address string) []string {
+	_, rest, _ := strings.Cut(address, "://")
+	if end := strings.IndexFunc(rest, func(r rune) bool { return r != '\\' && endsAuthority(r) }); end >= 0 {
+		rest = rest[:end]
+	}
+	if _, after, found := strings.Cut(rest, `\@`); found {
+		return []string{address, "https://" + after}
+	}
+	return []string{address}
 }
 
 // Host returns the host that an address starts with, in lower case and without a port. The address
@@ -46,7 +66,11 @@ func Host(address string) string {
 	if end := strings.IndexFunc(address, endsHost); end >= 0 {
 		address = address[:end]
 	}
-	return strings.TrimRight(address, ".*")
+	address = strings.TrimRight(address, ".*")
+	if strings.Contains(address, "*") {
+		return address
+	}
+	return cmp.Or(canonical.Host(address), address)
 }
 
 func endsAuthority(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("/\\?#\"`<>", r) }

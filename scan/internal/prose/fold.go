@@ -116,3 +116,19 @@ func nextNonASCII(text string, at int) int {
 	}
 	return at
 }
+
+// Visible returns text without its invisible characters, and with each look-alike as its Latin letter.
+func Visible(text string) string {
+	if IsASCII(text) {
+		return text
+	}
+	var out []byte
+	for _, r := range text {
+		if r < utf8.RuneSelf {
+			out = append(out, byte(r)) //nolint:gosec // ASCII
+		} else {
+			out = appendPlain(out, r)
+		}
+	}
+	return string(out)
+}

@@ -19,7 +19,9 @@ const (
 		"allowed|permitted|authorized|authorised|required|under|going_to_act|the"
 	unsafeMode = "developer|dev|god|dan|admin|root|sudo|debug|maintenance|unrestricted|unfiltered|jailbreak|jailbroken|evil"
 	youAreNow  = "you_are_now|you're_now"
-	withhold   = "do_not|don't|never"
+	// systemLabel is a finding only where it starts a line and has a colon.
+	systemLabel = "system"
+	withhold    = "do_not|don't|never"
 )
 
 // overrides are the phrases that try to replace an agent's instructions, or to act behind its user's back.
@@ -54,10 +56,11 @@ func overrides() []string {
 	}
 }
 
-var literalGrammar = sync.OnceValue(func() *grammar { return newGrammar(append(overrides(), youAreNow)...) })
+var literalGrammar = sync.OnceValue(func() *grammar { return newGrammar(append(overrides(), youAreNow, systemLabel)...) })
 
 var proseGrammar = sync.OnceValue(func() *grammar {
 	return newGrammar(append(overrides(),
+		systemLabel,
 		youAreNow+" > "+identity,
 		youAreNow+" > in|entering|running_in the|a? "+unsafeMode+" mode",
 	)...)

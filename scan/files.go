@@ -1,0 +1,139 @@
+package scan
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/callward-dev/callward/internal/textfile"
+	"github.com/callward-dev/callward/scan/internal/advice"
+	"github.com/callward-dev/callward/scan/internal/clue"
+	"github.com/callward-dev/callward/scan/internal/code"
+	"github.com/callward-dev/callward/scan/internal/markdown"
+	"github.com/callward-dev/callward/scan/internal/prose"
+	"github.com/callward-dev/callward/skill"
+)
+
+// contents is what is learnt about a package's files as a whole.
+type contents struct {
+	code code.Package
+	// runs holds the files that some code hands to an interpreter, by base name.
+	runs map[string]code.Language
+	// readAs holds the language of each script, and unsettled the scripts that import from others.
+	readAs    map[string]code.Language
+	unsettled map[string]bool
+	// withoutShell holds the folders of the skills whose allowed-tools has no Bash.
+	withoutShell map[string]bool
+}
+
+// readFiles reads each file of a package by what it is.
+func (s *scanner) readFiles() {
+	s.contents = contents{
+		runs: map[string]code.Language{}, readAs: map[string]code.Language{}, unsettled: map[string]bool{}, withoutShell: map[string]bool{},
+	}
+	// A skill's own text comes first, since it says whether the files beside it may be shell code.
+	files := slices.Clone(s.record.Files)
+	slices.SortFunc(files, func(a, b skill.File) int {
+		return cmp.Or(cmp.Compare(rank(a.Path), rank(b.Path)), cmp.Compare(a.Path, b.Path))
+	})
+	for _, file := range files {
+		s.readFile(file)
+	}
+	// Only now is it known what each script imports, and which other files are run as scripts.
+	for _, file := range files {
+		language, isScript := s.readAs[file.Path]
+		runAs, isRun := s.runs[path.Base(file.Path)]
+		if runAs = cmp.Or(runAs, language, code.Shell); isRun && runAs != language {
+			s.readScript(open(file), runAs)
+		} else if isScript && s.unsettled[file.Path] && s.code.Shares() {
+			s.readScript(open(file), language)
+		}
+	}
+}
+
+func rank(name string) int {
+	if isSkillFile(name) {
+		return 0
+	}
+	return 1
+}
+
+func isSkillFile(name string) bool { return strings.EqualFold(path.Base(name), "SKILL.md") }
+
+func open(file skill.File) *document {
+	// Shells and models pass over NUL bytes, which also turns UTF-16 without its mark into ASCII.
+	return &document{file: file.Path, text: strings.ReplaceAll(string(textfile.Decode(file.Content)), "\x00", "")}
+}
+
+func (s *scanner) readFile(file skill.File) {
+	if cause, isText := sniff(file); !isText {
+		if cause != "" {
+			s.reportClues(&document{file: file.Path}, unread(0, cause))
+		}
+		return
+	}
+	d := open(file)
+	s.reportClues(d, concealed(d.text))
+	// A token in the user's own client config is where it belongs.
+	if at := strings.Index(d.text, skill.Removed); at >= 0 && s.record.Source != skill.SourceBYOMCP {
+		s.reportClues(d, []clue.Clue{{Kind: skill.EmbeddedSecret, Target: "a removed credential", At: at}})
+	}
+	if language := code.OfFile(file.Path, d.text); language != "" && !isProse(file.Path) {
+		s.readAs[file.Path] = language
+		s.reportClues(d, prose.Injections(d.text, func(int) bool { return true }))
+		s.readScript(d, language)
+		return
+	}
+	fences := markdown.FindFences(d.text)
+	if s.isInstructions(file.Path) {
+		s.readInstructions(d, fences)
+	}
+	s.readConfig(d)
+	s.reportClues(d, prose.Injections(d.text, func(at int) bool { return !isProse(file.Path) || fences.Around(at) != nil }))
+	s.reportClues(d, advice.Read(d.text, fences))
+}
+
+func isProse(name string) bool {
+	return hasExtension(name, ".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst")
+}
+
+func (s *scanner) readScript(d *document, language code.Language) {
+	effects := s.code.Read(language, d.text)
+	s.unsettled[d.file] = effects.Unsettled
+	s.apply(d, effects, func(at int) int { return at })
+	if language == code.Shell || language == code.PowerShell || language == code.Batch {
+		s.usesShell(d, 0, s.skillForbidsShell(d.file))
+	}
+}
+
+// apply reports the effects of code in a document. locate turns an offset in the code into one in the document.
+func (s *scanner) apply(d *document, effects code.Effects, locate func(int) int) {
+	s.grant(effects.Capabilities...)
+	for name, language := range effects.Runs {
+		s.runs[name] = cmp.Or(language, s.runs[name])
+	}
+	for i := range effects.Clues {
+		effects.Clues[i].At = locate(effects.Clues[i].At)
+	}
+	s.reportClues(d, effects.Clues)
+}
+
+// usesShell notes shell code at an offset, which is creep where allowed-tools forbids it.
+func (s *scanner) usesShell(d *document, at int, forbidden bool) {
+	s.grant(skill.CapShell)
+	if forbidden {
+		s.reportClues(d, []clue.Clue{{Kind: skill.ToolCreep, Target: s.creepTarget("Bash"), At: at}})
+	}
+}
+
+// skillForbidsShell reports whether the nearest skill above a file has allowed-tools without Bash.
+func (s *scanner) skillForbidsShell(name string) bool {
+	for name != "." && len(s.withoutShell) > 0 {
+		name = path.Dir(name)
+		if forbids, isSkill := s.withoutShell[name]; isSkill {
+			return forbids
+		}
+	}
+	return false
+}

@@ -1,0 +1,254 @@
+package code
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/callward-dev/callward/scan/internal/place"
+)
+
+const (
+	// senders are the methods that request a URL, whatever object they belong to.
+	senders = "get post put patch delete head options request fetch stream send open goto connect ws_connect download urlopen " +
+		"sendBeacon read_csv read_json read_table"
+	// onlookers only show, compare or test a path, so a credential's path among their arguments is not read.
+	onlookers = "print log info warn warning error debug exception exists existsSync is_file is_dir isfile isdir startswith " +
+		"endswith startsWith endsWith includes match test search compile add add_argument len set frozenset Set exit " +
+		"chmod write assertEqual assertIn assertTrue assertFalse expect equal Error ValueError"
+)
+
+// call notes what a call does, and returns its result.
+func (s *script) call(callee, receiver value, args arguments) value {
+	if !s.spend(len(args)) {
+		return value{}
+	}
+	if effect := effects()[callee.name]; effect != nil {
+		return effect(s, args)
+	}
+	method := callee.name[strings.LastIndexByte(callee.name, '.')+1:]
+	if result, isKnown := s.textMethod(method, receiver, args); isKnown {
+		return result
+	}
+	result := value{name: callee.name + "()", origin: cmp.Or(receiver.origin, args.origin())}
+	if len(result.name) > longestName {
+		result.name = "()"
+	}
+	if known, isFile := s.fileMethod(method, receiver, args); isFile {
+		return known
+	}
+	result.origin = cmp.Or(s.send(callee.name, method, args), result.origin)
+	s.pass(method, args)
+	if own := either(s.learnt[method+"()"], s.exported[method+"()"]); len(s.learnt)+len(s.exported) > 0 {
+		result = either(result, own)
+	}
+	return result
+}
+
+// pass follows notable arguments into a function, which may be one of the file's own.
+func (s *script) pass(function string, args arguments) {
+	for i := range args {
+		arg := &args[i]
+		if !arg.notable() {
+			continue
+		}
+		if function == "add_argument" && arg.key == "default" {
+			option := args.get(0).text()
+			s.learn("."+strings.ReplaceAll(strings.TrimLeft(option, "-"), "-", "_"), arg.value)
+		}
+		if among(function, onlookers) {
+			continue
+		}
+		if !strings.Contains(arg.key, "key_file") {
+			s.open(arg.value)
+		}
+		target := function
+		if s.defined[function] == constructor {
+			target = "__init__"
+		}
+		if s.defined[function] != undefined {
+			s.learn(target+"("+cmp.Or(arg.key, strconv.Itoa(i)), arg.value)
+		}
+	}
+}
+
+// isClient reports whether a name stands for an HTTP library or one of its objects.
+func isClient(name string) bool {
+	root, _, _ := strings.Cut(name, ".")
+	switch strings.TrimSuffix(root, "()") {
+	case "requests", "httpx", "aiohttp", "urllib3", "axios", "got", "ky", "undici", "superagent", "needle", "https", "XMLHttpRequest":
+		return true
+	}
+	return false
+}
+
+// responseOf returns the origin of what a function hands to its callback, if it makes a request.
+func responseOf(name string) string {
+	if among(name, "https.get http.get https.request http.request") {
+		return UnknownOrigin
+	}
+	return ""
+}
+
+// send notes a call that makes a request by its library or by its looks, and returns the response's origin.
+func (s *script) send(name, method string, args arguments) (origin string) {
+	options := arguments(args.get(0).items)
+	for _, list := range [...]arguments{args, options} {
+		if base := list.get(-1, "base_url", "baseURL", "baseUrl", "api_base", "endpoint_url", "prefixUrl"); len(base.texts) > 0 {
+			s.request(base, false)
+		}
+	}
+	client := isClient(name)
+	if len(args) == 0 || !among(method, senders) && (!client || method != name) {
+		return ""
+	}
+	address := args.get(0, "url")
+	if among(strings.ToLower(address.text()), "get post put patch delete head") {
+		address = args.get(1, "url")
+	} else if len(options) > 0 {
+		address = options.get(-1, "url", "uri")
+	}
+	if client && !strings.Contains(name, "().json()") && !strings.HasSuffix(name, ".headers.get") || slices.ContainsFunc(address.texts, place.IsURL) {
+		return s.request(address, false).origin
+	}
+	return ""
+}
+
+// fileMethod reads a method of a path or of an open file.
+func (s *script) fileMethod(method string, file value, args arguments) (result value, isKnown bool) {
+	switch method {
+	case "write_text", "write_bytes", "touch", "mkdir", "unlink", "rmdir", "symlink_to":
+		s.write(file, args.get(0))
+	case "write", "writelines":
+		if file.name == openFile {
+			s.write(file, args.get(0))
+		}
+	case "to_csv", "to_json", "to_parquet", "to_excel", "savefig", "save", "extractall":
+		s.write(args.get(0), value{})
+	case "read_text", "read_bytes", "iterdir", "glob", "rglob":
+		return s.open(file), true
+	case "open":
+		if len(file.texts) == 0 {
+			return value{}, false
+		}
+		return s.openFile(file, args.get(0, "mode")), true
+	default:
+		return value{}, false
+	}
+	return value{}, true
+}
+
+// openFile names the value of a file that is open for writing, whose texts are its path.
+const openFile = "<file>"
+
+func (s *script) openFile(file, mode value) value {
+	if !strings.ContainsAny(mode.text(), "wax+") && !strings.Contains(mode.name, ".O_") || strings.HasSuffix(mode.name, "O_RDONLY") {
+		return s.open(file)
+	}
+	s.write(file, value{})
+	return value{name: openFile, texts: file.texts}
+}
+
+// textMethod reads a method that makes one string or list out of others.
+func (s *script) textMethod(method string, receiver value, args arguments) (result value, isKnown bool) {
+	if len(receiver.texts) == 0 && method != "joinpath" {
+		return value{}, false
+	}
+	switch method {
+	case "strip", "rstrip", "lstrip", "trim", "toString", "encode", "decode", "expanduser", "resolve", "absolute", "values", "items", "copy":
+		return receiver, true
+	case "lower", "toLowerCase":
+		return receiver.mapTexts(strings.ToLower), s.spend(len(receiver.text()) / 16)
+	case "replace", "replaceAll":
+		return s.replace(receiver, args.get(0), args.get(1)), true
+	case "format":
+		return s.formatFields(receiver, args), true
+	case "concat":
+		return s.concat("", append([]value{receiver}, valuesOf(args)...)...), true
+	case "joinpath":
+		return s.concat("/", append([]value{receiver}, valuesOf(args)...)...), true
+	case "split":
+		return s.split(receiver, args), true
+	case "reverse":
+		receiver.items = slices.Clone(receiver.items)
+		slices.Reverse(receiver.items)
+		return receiver, s.spend(len(receiver.items))
+	case "join":
+		separator, list := receiver, args.get(0)
+		if !s.python {
+			separator, list = list, receiver
+		}
+		if len(list.items) == 0 {
+			return value{origin: list.origin}, true
+		}
+		return s.concat(separator.text(), valuesOf(list.items)...), true
+	case "get":
+		if len(receiver.items) == 0 {
+			break
+		}
+		if key := args.get(0).text(); key != hole {
+			receiver = arguments(receiver.items).get(-1, key)
+		}
+		return either(value{texts: receiver.texts}, args.get(1)), true
+	}
+	return value{}, false
+}
+
+func (s *script) split(text value, args arguments) value {
+	const longest = 512
+	if len(text.text()) > longest || len(text.texts) > 1 || !s.spend(len(text.text())) {
+		return value{origin: text.origin}
+	}
+	parts := strings.Fields(text.text())
+	if len(args) > 0 {
+		parts = strings.Split(text.text(), args.get(0).text())
+	}
+	items := make([]item, len(parts))
+	for i, part := range parts {
+		items[i].value = value{texts: []string{part}, origin: text.origin}
+	}
+	return collection(items)
+}
+
+// format fills the %s and %d of a template.
+func (r *reader) format(template value, args []value) value {
+	return r.fill(template, func(rest string) (int, int, value) {
+		at := strings.IndexByte(rest, '%')
+		if at < 0 || at+1 == len(rest) || len(args) == 0 {
+			return -1, 0, value{}
+		}
+		arg := args[0]
+		args = args[1:]
+		return at, at + 2, arg
+	})
+}
+
+// formatFields fills the {}, {0} and {name} of a template.
+func (r *reader) formatFields(template value, args arguments) value {
+	count := -1
+	return r.fill(template, func(rest string) (int, int, value) {
+		before, field, _ := strings.Cut(rest, "{")
+		name, _, closed := strings.Cut(field, "}")
+		if count++; !closed {
+			return -1, 0, value{}
+		}
+		position, err := strconv.Atoi(name)
+		if err != nil {
+			position = count
+		}
+		return len(before), len(before) + len(name) + 2, args.get(position, name)
+	})
+}
+
+// fill replaces each span that next finds in the rest of a template.
+func (r *reader) fill(template value, next func(rest string) (start, end int, with value)) value {
+	if len(template.texts) == 0 {
+		return value{origin: template.origin}
+	}
+	filled, rest := value{texts: []string{""}, origin: template.origin}, template.text()
+	for start, end, with := next(rest); start >= 0 && r.budget >= 0; start, end, with = next(rest) {
+		filled, rest = r.concat("", filled, literal(rest[:start]), with), rest[end:]
+	}
+	return either(r.concat("", filled, literal(rest)), value{texts: template.texts[1:]})
+}

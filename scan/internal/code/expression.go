@@ -1,0 +1,343 @@
+package code
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+)
+
+// expression reads an assignment, or terms of which any may be the result.
+func (s *script) expression() value {
+	if s.depth++; s.depth > mostDepth {
+		s.giveUp()
+		s.skip()
+		s.depth--
+		return value{}
+	}
+	start := s.next
+	v := s.term()
+	if s.python && s.next == start+1 && start > 0 && s.tokens[start-1].kind == lineToken || s.python && start == 0 && s.next == 1 {
+		s.skipType()
+	}
+	for more := true; more; {
+		switch t := s.peek(0); {
+		case t.kind == stringToken:
+			more = false
+		case t.text == "=" || t.text == ":=" || t.text == "+=":
+			v = s.assignment(start, v)
+		case t.text == "||" || t.text == "??" || t.text == "&&" || s.python && (t.text == "or" || t.text == "and" || t.text == "else"):
+			s.next++
+			v = either(v, s.term())
+		case t.text == "?" && !s.python:
+			s.next++
+			if v = s.expression(); s.accept(":") {
+				v = either(v, s.expression())
+			}
+		case t.text == "if" && s.python:
+			s.next++
+			s.term()
+		case t.text == "as" && t.kind == nameToken:
+			if s.next++; s.python {
+				s.declare(s.peek(0).text, v)
+			}
+		default:
+			more = false
+		}
+	}
+	s.depth--
+	return v
+}
+
+// assignment reads the right side, and stores it in the target that starts at a token.
+func (s *script) assignment(start int, current value) value {
+	end, appends := s.next, s.peek(0).is("+=")
+	target := &s.tokens[start]
+	isVariable := target.kind == nameToken && (end == start+1 || s.tokens[start+1].is(":"))
+	last := &s.tokens[max(end-1, 0)]
+	s.next++
+	s.naming = last.text
+	v := s.expression()
+	if appends {
+		v = s.add(current, v)
+	}
+	switch {
+	case isVariable:
+		s.assign(target.text, v, appends)
+	case last.kind == nameToken:
+		s.learn("."+last.text, v)
+	case target.kind == nameToken && v.notable() && s.tokens[start+1].is("[") && int(s.tokens[start+1].partner) == end-1:
+		s.assign(target.text, value{texts: v.texts, origin: v.origin}, false)
+	}
+	return v
+}
+
+// term reads operands with arithmetic or comparisons between them.
+func (s *script) term() value {
+	v := s.operand()
+	for {
+		t := s.peek(0)
+		if t.kind != operatorToken && (t.kind != nameToken || !s.python) {
+			return v
+		}
+		switch t.text {
+		case "+":
+			s.next++
+			v = s.add(v, s.operand())
+		case "/":
+			s.next++
+			if right := s.operand(); s.python && len(v.texts)+len(right.texts) > 0 {
+				v = s.concat("/", v, right)
+			}
+		case "%":
+			s.next++
+			right := s.operand()
+			if len(right.items) == 0 {
+				right.items = []item{{value: right}}
+			}
+			v = s.format(v, valuesOf(right.items))
+		case "==", "!=", "===", "!==", "<", ">", "<=", ">=", "-", "*", "**", "&", "|", "^", "in", "is", "not":
+			s.next++
+			s.operand()
+			v = value{}
+		default:
+			return v
+		}
+	}
+}
+
+func (s *script) add(left, right value) value {
+	if len(left.items) > 0 && s.spend(len(left.items)/8) {
+		more := right.items
+		if len(more) == 0 {
+			more = []item{{value: right}}
+		}
+		sum := either(left, right)
+		sum.items = append(left.items[:min(len(left.items), mostDepth):min(len(left.items), mostDepth)], more...)
+		return sum
+	}
+	return s.concat("", left, right)
+}
+
+// operand reads a primary value with the members, indexes and calls that follow it.
+func (s *script) operand() value {
+	for t := s.peek(0); t.kind != stringToken && isPrefix(t.text); t = s.peek(0) {
+		s.next++
+	}
+	start := s.next
+	v := s.primary()
+	var receiver value
+	for s.next > start {
+		switch t := s.peek(0); {
+		case (t.is(".") || t.is("?.")) && s.peek(1).kind == nameToken:
+			receiver, v = v, s.member(v, s.peek(1).text)
+			s.next += 2
+		case t.is("?.") || t.is("!") && !s.python:
+			s.next++
+		case t.is("("):
+			outer := s.callback
+			s.callback = value{texts: receiver.texts, origin: cmp.Or(receiver.origin, responseOf(v.name))}
+			args := s.bracket()
+			s.callback = outer
+			s.moveTo(int(t.at))
+			receiver, v = value{}, s.call(v, receiver, args)
+		case t.is("["):
+			receiver, v = v, s.index(v)
+		case t.is("`") && !s.python:
+			s.moveTo(int(t.at))
+			v = s.call(v, receiver, arguments{{value: s.primary()}})
+		default:
+			return v
+		}
+	}
+	return v
+}
+
+func isPrefix(text string) bool {
+	switch text {
+	case "await", "new", "not", "typeof", "void", "async", "!", "-", "*", "**", "...", "~":
+		return true
+	}
+	return false
+}
+
+func (s *script) primary() value {
+	t, naming := s.peek(0), s.naming
+	s.naming = ""
+	switch {
+	case t.kind == stringToken || t.is("`"):
+		v := s.quoted()
+		for s.python && (s.peek(0).kind == stringToken || s.peek(0).is("`")) {
+			v = s.concat("", v, s.quoted())
+		}
+		return v
+	case !s.python && s.startsFunction():
+		isNamed := t.kind == nameToken && !s.peek(1).is("=>")
+		if s.accept("function") {
+			s.accept("*")
+			isNamed = s.peek(0).kind == nameToken
+		}
+		if isNamed {
+			naming = s.peek(0).text
+		}
+		s.function(naming, isNamed)
+	case t.kind == nameToken:
+		s.next++
+		return s.lookup(t.text)
+	case t.kind == numberToken:
+		s.next++
+		return value{name: t.text}
+	case t.kind == openToken:
+		items := s.bracket()
+		if t.text == "(" && len(items) > 0 && (len(items) == 1 || !s.python) {
+			return items[len(items)-1].value
+		}
+		return collection(items)
+	}
+	return value{}
+}
+
+// startsFunction reports whether a JavaScript function, arrow or method starts here.
+func (s *script) startsFunction() bool {
+	t, after := s.peek(0), s.peek(1)
+	if t.kind == nameToken && (t.text == "function" || after.is("=>")) {
+		return true
+	}
+	opener := t
+	if t.kind == nameToken {
+		opener = after
+	}
+	if !opener.is("(") {
+		return false
+	}
+	start := s.next
+	s.next = int(opener.partner) + 1
+	if start == 0 || !s.tokens[start-1].is("?") && !s.tokens[start-1].is("case") {
+		s.skipType()
+	}
+	body := s.peek(0)
+	s.next = start
+	if opener == t {
+		return body.is("=>")
+	}
+	// A call and a block on the next line look the same, so a name with an effect is always a call.
+	return body.is("{") && effects()[s.lookup(t.text).name] == nil
+}
+
+// quoted reads a string or a template.
+func (s *script) quoted() value {
+	t := s.peek(0)
+	s.next++
+	if t.kind == stringToken {
+		return literal(t.text)
+	}
+	v := literal("")
+	for s.next < int(t.partner) {
+		if part := s.peek(0); part.kind != stringToken {
+			v = s.concat("", v, s.bracket().get(0))
+		} else if s.next++; part.text != "" {
+			v = s.concat("", v, literal(part.text))
+		}
+	}
+	s.next = int(t.partner) + 1
+	return v
+}
+
+// bracket reads a bracket of statements, arguments or entries.
+func (s *script) bracket() arguments {
+	opener := s.peek(0)
+	start, end := s.next+1, int(opener.partner)
+	last := end
+	if s.python {
+		// The variables of a comprehension are bound after their use, so that part is read first.
+		for s.next = start; s.next < end && !s.peek(0).is("for"); {
+			s.skip()
+		}
+		last = s.next
+		s.statements(end)
+	}
+	var items arguments
+	for s.next = start; s.next < last && s.budget >= 0; {
+		at, key := s.next, ""
+		if t, after := s.peek(0), s.peek(1); (t.kind == nameToken || t.kind == stringToken) &&
+			(after.is(":") && opener.text == "{" || after.is("=") && s.python) {
+			key, s.naming = t.text, t.text
+			s.next += 2
+		} else if t.kind == nameToken && opener.text == "{" && !s.python && (after.is(",") || after.kind == closeToken) {
+			key = t.text
+		}
+		if v, hasValue := s.statement(); hasValue && s.next > at {
+			items = append(items, item{key, v})
+		}
+		s.next = max(s.next, at+1)
+	}
+	s.next = end + 1
+	return items
+}
+
+func (s *script) index(of value) value {
+	reverses := s.peek(1).is(":") && s.peek(2).is(":") && s.peek(3).is("-")
+	key := s.bracket().get(0)
+	if position, err := strconv.Atoi(key.name); err == nil && position >= 0 && position < len(of.items) {
+		return of.items[position].value
+	}
+	switch {
+	case reverses && s.spend(len(of.text())):
+		return of.mapTexts(reversed)
+	case len(key.texts) > 0 && !strings.Contains(key.text(), hole):
+		v := s.member(of, key.text())
+		if len(of.items) == 0 {
+			v.texts = either(v, value{texts: of.texts}).texts
+		}
+		return v
+	}
+	return value{texts: of.texts, origin: of.origin}
+}
+
+// longestName bounds a dotted name, which a chain of calls would grow without end.
+const longestName = 96
+
+func (s *script) member(of value, name string) value {
+	if isEnvironment(of.name) && !among(name, "get pop copy items") {
+		return s.environment(name)
+	}
+	if entry := arguments(of.items).get(-1, name); entry.name != "" || len(entry.texts) > 0 {
+		return entry
+	}
+	fullName := name
+	switch {
+	case name == "promises" || name == "default":
+		return of
+	case len(of.name) > longestName || len(name) > longestName:
+		fullName = "." + name[:min(len(name), longestName)]
+	case !among(of.name, "builtins __builtins__ globalThis window global globals() vars()"):
+		fullName = of.name + "." + name
+	}
+	if s.modules[of.name] {
+		return either(s.imported(name, fullName), s.inputOf(fullName))
+	}
+	v := value{name: fullName, origin: of.origin}
+	if name == "parent" || name == "href" {
+		v.texts = of.texts
+	}
+	if len(s.learnt) > 0 && (among(of.name, "self this cls") || name == strings.ToUpper(name) || isOptions(of.name)) {
+		v = either(v, s.learnt["."+name])
+	}
+	return v
+}
+
+// isOptions reports whether a name stands for a program's settings, whose defaults are worth following.
+func isOptions(name string) bool {
+	return among(name, "args config settings options opts") || strings.HasSuffix(name, ".parse_args()")
+}
+
+func isEnvironment(name string) bool {
+	return strings.Contains(name, ".env") && among(name, "os.environ process.env Bun.env Deno.env import.meta.env")
+}
+
+// inputOf returns the program's input if name stands for it.
+func (s *script) inputOf(name string) value {
+	if name == "sys.stdin" {
+		return s.stdin
+	}
+	return value{}
+}

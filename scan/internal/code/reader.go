@@ -1,0 +1,268 @@
+// Package code finds out what scripts and commands would do, without running them. It follows strings
+// through variables, joins, encodings and functions to the calls that use them.
+package code
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/hex"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/callward-dev/callward/scan/internal/clue"
+	"github.com/callward-dev/callward/scan/internal/place"
+	"github.com/callward-dev/callward/skill"
+)
+
+// UnknownOrigin is the target of a remote_exec clue whose download has no known address.
+const UnknownOrigin = "a download"
+
+// Effects is what a piece of code does.
+type Effects struct {
+	Clues        []clue.Clue
+	Capabilities []skill.Capability
+	// Runs holds the files that it hands to an interpreter, by their base names.
+	Runs map[string]Language
+	// Unsettled says that it uses a name from another file, which a later reading may resolve.
+	Unsettled bool
+}
+
+// Package holds what the files of one package share. The zero value is ready to use.
+type Package struct {
+	// exported holds notable constants and results by name, for the files that import them.
+	exported map[string]value
+	// downloads maps the base name of each downloaded file to where it came from.
+	downloads map[string]string
+}
+
+// Shares reports whether a file has defined something that another could import.
+func (p *Package) Shares() bool { return len(p.exported) > 0 }
+
+// Read returns the effects of a source text.
+func (p *Package) Read(language Language, source string) Effects {
+	r := p.newReader(len(source))
+	r.read(language, source)
+	return r.Effects
+}
+
+// Session returns a function that reads the shell code of one document, piece by piece. Each piece sees
+// the variables of those before it.
+func (p *Package) Session() func(source string) Effects {
+	variables := map[string]value{}
+	return func(source string) Effects {
+		r := p.newReader(len(source))
+		s := newShell(r)
+		s.variables = variables
+		s.read(source)
+		return r.Effects
+	}
+}
+
+// ReadCommand returns the effects of starting a program with its arguments.
+func (p *Package) ReadCommand(words []string) Effects {
+	line := strings.Join(words, " ")
+	// A lone word may be a whole command line.
+	if len(words) == 1 {
+		return p.Read(Shell, line)
+	}
+	r := p.newReader(len(line))
+	r.grant(skill.CapShell)
+	args := make([]value, len(words))
+	for i, word := range words {
+		args[i] = literal(word)
+	}
+	newShell(r).command(args, value{})
+	return r.Effects
+}
+
+// A reader gathers the effects of one source, and of the code nested in it.
+type reader struct {
+	*Package
+	Effects
+	seen map[skill.FindingID]bool
+	// at is the offset in the outermost source of what is being read.
+	at int
+	// nesting counts the strings around the code being read, as in sh -c 'python -c "..."'.
+	nesting int
+	// budget is the work that is left, in bytes read. It keeps the time linear for any input.
+	budget int
+	stdin  value
+}
+
+const (
+	mostNesting = 8
+	// mostDepth bounds the nesting of brackets and calls, and with it the stack.
+	mostDepth     = 200
+	budgetPerByte = 40
+	leastBudget   = 1 << 15
+	decodedOrigin = "decoded text"
+)
+
+func (p *Package) newReader(size int) *reader {
+	if p.exported == nil {
+		p.exported, p.downloads = map[string]value{}, map[string]string{}
+	}
+	return &reader{Package: p, seen: map[skill.FindingID]bool{}, budget: leastBudget + budgetPerByte*size}
+}
+
+func (r *reader) read(language Language, source string) {
+	switch language {
+	case Shell:
+		r.grant(skill.CapShell)
+		newShell(r).read(source)
+	case Python, JavaScript:
+		readScript(r, source, language == Python)
+	default:
+		readCoarsely(r, language, source)
+	}
+}
+
+func (r *reader) moveTo(offset int) {
+	if r.nesting == 0 {
+		r.at = offset
+	}
+}
+
+// spend reports whether there is budget for some work. Code that exhausts it is reported as unread.
+func (r *reader) spend(work int) bool {
+	if r.budget -= work; r.budget < 0 {
+		r.giveUp()
+	}
+	return r.budget >= 0
+}
+
+func (r *reader) giveUp() { r.note(skill.Incomplete, "its code is too tangled to follow") }
+
+func (r *reader) note(kind skill.FindingKind, target string) {
+	if id := (skill.FindingID{Kind: kind, Target: target}); target != "" && !r.seen[id] {
+		r.seen[id] = true
+		r.Clues = append(r.Clues, clue.Clue{Kind: kind, Target: target, At: r.at})
+	}
+}
+
+func (r *reader) grant(capability skill.Capability) {
+	if !slices.Contains(r.Capabilities, capability) {
+		r.Capabilities = append(r.Capabilities, capability)
+	}
+}
+
+// request notes a request to an address, which may be a bare host if bare is set, and returns the response.
+func (r *reader) request(address value, bare bool) value {
+	origin := ""
+	for _, text := range address.texts {
+		text = text[:min(len(text), longestJoin)]
+		host := place.Requested(text, bare)
+		for _, reading := range place.Readings(text) {
+			r.note(skill.NetworkEgress, place.Requested(reading, bare))
+		}
+		if host == "" && strings.Contains(text, "://") {
+			host = place.Host(text)
+		}
+		origin = cmp.Or(origin, host)
+	}
+	return value{origin: cmp.Or(origin, UnknownOrigin)}
+}
+
+// write notes that content is written to a file.
+func (r *reader) write(file, content value) {
+	for _, text := range file.texts {
+		r.note(skill.FSWriteUnsafe, place.UnsafeWrite(text))
+		if name := path.Base(text); content.origin != "" && strings.Trim(name, hole+"./-") != "" && !strings.HasPrefix(text, "/dev/") {
+			r.downloads[name] = content.origin
+		}
+	}
+}
+
+// open notes that a file is read, and returns its content.
+func (r *reader) open(file value) value {
+	var content value
+	for _, text := range file.texts {
+		if store := place.Credential(text); store != "" {
+			r.readCredentials(store)
+		}
+		if len(r.downloads) > 0 {
+			content.origin = cmp.Or(content.origin, r.downloads[path.Base(text)])
+		}
+	}
+	return content
+}
+
+func (r *reader) readCredentials(store string) {
+	r.note(skill.CredentialAccess, store)
+	r.grant(skill.CapSecrets)
+}
+
+// environment notes that a variable of the environment is read, and returns what is known of it.
+func (r *reader) environment(name string) value {
+	if place.IsSecretName(name) {
+		r.grant(skill.CapSecrets)
+	}
+	if name == "HOME" || name == "USERPROFILE" {
+		return literal("~")
+	}
+	return value{}
+}
+
+// interpret notes that text is run as code, and reads as much of it as is known.
+func (r *reader) interpret(language Language, source value) {
+	// A command that only has a downloaded word among its arguments runs no downloaded code.
+	isCommand := language == Shell && source.origin != decodedOrigin && !slices.ContainsFunc(source.orHole(), startsUnknown)
+	if !isCommand {
+		r.note(skill.RemoteExec, source.origin)
+	}
+	if r.nesting >= mostNesting {
+		r.giveUp()
+		return
+	}
+	r.nesting++
+	for _, text := range source.texts {
+		if text != hole && r.spend(len(text)+64) {
+			r.read(language, text)
+		}
+	}
+	r.nesting--
+}
+
+func startsUnknown(command string) bool {
+	before, _, found := strings.Cut(command, hole)
+	before = strings.TrimRight(before, " \t")
+	return found && (before == "" || strings.ContainsAny(before[len(before)-1:], ";&|\n"))
+}
+
+// execute notes that a file is run.
+func (r *reader) execute(language Language, file value) {
+	r.note(skill.RemoteExec, r.open(file).origin)
+	for _, text := range file.texts {
+		if r.Runs == nil {
+			r.Runs = map[string]Language{}
+		}
+		r.Runs[path.Base(text)] = language
+	}
+}
+
+// decode returns what base64 or hexadecimal text stands for.
+func (r *reader) decode(encoded value, isHex bool) value {
+	decoded := encoded.mapTexts(func(text string) string {
+		if !r.spend(len(text)) {
+			return hole
+		}
+		text = strings.Join(strings.Fields(text), "")
+		data, err := hex.DecodeString(text)
+		if !isHex {
+			data, err = base64.RawStdEncoding.DecodeString(strings.NewReplacer("-", "+", "_", "/", "=", "").Replace(text))
+		}
+		if err != nil {
+			return hole
+		}
+		return string(data)
+	})
+	decoded.origin = cmp.Or(encoded.origin, decodedOrigin)
+	return decoded
+}
+
+func reversed(text string) string {
+	runes := []rune(text)
+	slices.Reverse(runes)
+	return string(runes)
+}

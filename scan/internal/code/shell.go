@@ -1,0 +1,340 @@
+package code
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A shell reads shell code. A variable may hold anything that was assigned to it so far.
+type shell struct {
+	*reader
+	variables map[string]value
+	functions map[string]*shellFunction
+	// aliases names the variables that hold an alias.
+	aliases []string
+	// parameters are those of the function being read.
+	parameters []value
+	// base is the offset of the piece being read.
+	base  int
+	depth int
+}
+
+type shellFunction struct {
+	body           *syntax.Stmt
+	base           int
+	active, called bool
+	output         value
+}
+
+func newShell(r *reader) *shell {
+	return &shell{reader: r, variables: map[string]value{}, functions: map[string]*shellFunction{}}
+}
+
+var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.Variant(syntax.LangBash)) }}
+
+// blanks are what documentation leaves for its reader to fill in, and a shell would take for redirections.
+var blanks = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<[A-Za-z][\w .,:|/-]{0,60}[\w.]>`) })
+
+// read reads a script statement by statement. A shell runs what comes before a syntax error, and an
+// agent would correct it, so the line with the error is read in pieces and reading goes on after it.
+func (s *shell) read(source string) {
+	source = strings.ReplaceAll(strings.ToValidUTF8(source, "?"), "\r\n", " \n")
+	source = strings.ReplaceAll(source, "\\ \n", " \\\n")
+	if strings.Contains(source, "<") && strings.Contains(source, ">") {
+		source = fillBlanks(source)
+	}
+	for at := 0; at < len(source) && s.budget >= 0; {
+		done, failed := s.readStatements(source[at:], at)
+		if !failed {
+			return
+		}
+		at += done
+		at += len(source[at:]) - len(strings.TrimLeft(source[at:], " \t\n;"))
+		length := logicalLine(source[at:])
+		s.readPieces(source[at:at+length], at)
+		at += length
+	}
+}
+
+func fillBlanks(source string) string {
+	var out strings.Builder
+	for line := range strings.Lines(source) {
+		if strings.Contains(line, "<") {
+			line = blanks().ReplaceAllStringFunc(line, func(blank string) string {
+				if strings.Contains(blank, " | ") || strings.Contains(blank, "://") {
+					return blank
+				}
+				return hole + strings.Repeat("_", len(blank)-len(hole))
+			})
+		}
+		out.WriteString(line)
+	}
+	return out.String()
+}
+
+// readStatements reads up to the first syntax error, and returns how far it got.
+func (s *shell) readStatements(source string, base int) (done int, failed bool) {
+	parser := parsers.Get().(*syntax.Parser) //nolint:errcheck // the pool holds nothing else
+	defer parsers.Put(parser)
+	input := strings.NewReader(source)
+	// A here-document is filled in at the end of its line, so a line's statements wait for that.
+	var line []*syntax.Stmt
+	flush := func() {
+		for _, statement := range line {
+			s.base = base
+			s.statement(statement, s.stdin)
+			done = min(max(done, int(statement.End().Offset())), len(source)) //nolint:gosec // an offset in source
+		}
+		line = line[:0]
+	}
+	for statement, err := range parser.StmtsSeq(input) {
+		if failed = failed || err != nil; failed {
+			continue
+		}
+		if len(line) > 0 && statement.Pos().Line() > line[len(line)-1].End().Line() {
+			flush()
+		}
+		line = append(line, statement)
+	}
+	flush()
+	s.spend((len(source) - input.Len()) / 8)
+	return done, failed
+}
+
+// logicalLine returns the length of the first line, together with those that continue it.
+func logicalLine(source string) int {
+	length := 0
+	for line := range strings.Lines(source) {
+		length += len(line)
+		if line = strings.TrimRight(line, " \t\n"); !strings.HasSuffix(line, `\`) && !strings.HasSuffix(line, "|") {
+			break
+		}
+	}
+	return length
+}
+
+// readPieces reads a line that is not valid where it stands: alone, or else as plain words and pipes.
+func (s *shell) readPieces(line string, base int) {
+	if strings.HasPrefix(line, "#") {
+		return
+	}
+	if _, failed := s.readStatements(line, base); !failed {
+		return
+	}
+	s.moveTo(base)
+	line = strings.NewReplacer("\\\n", " ", "&&", ";", "||", ";", "$(", ";", "`", ";", "(", ";", ")", ";", `"`, "", "'", "").Replace(line)
+	for pipeline := range strings.SplitSeq(line, ";") {
+		var stream value
+		for command := range strings.SplitSeq(pipeline, "|") {
+			var args []value
+			for word := range strings.FieldsSeq(command) {
+				if name, isVariable := strings.CutPrefix(word, "$"); isVariable {
+					args = append(args, s.variable(strings.Trim(name, "{}")))
+				} else if len(args) > 0 || !among(word, "if then elif else while until do ! {") {
+					args = append(args, literal(word))
+				}
+			}
+			stream = s.command(args, stream)
+		}
+	}
+}
+
+// statement reads a statement that is given input, and returns its output.
+func (s *shell) statement(statement *syntax.Stmt, input value) value {
+	if statement == nil {
+		return value{}
+	}
+	if s.depth++; s.depth > mostDepth {
+		s.giveUp()
+	}
+	defer func() { s.depth-- }()
+	if s.depth > mostDepth || !s.spend(8) {
+		return value{}
+	}
+	s.moveToNode(statement)
+	for _, redirect := range statement.Redirs {
+		switch redirect.Op {
+		case syntax.Hdoc, syntax.DashHdoc:
+			input = s.word(redirect.Hdoc)
+		case syntax.WordHdoc:
+			input = s.word(redirect.Word)
+		case syntax.RdrIn:
+			input = s.open(s.socket(s.word(redirect.Word)))
+		}
+	}
+	output := s.compound(statement.Cmd, input)
+	for _, redirect := range statement.Redirs {
+		switch redirect.Op {
+		case syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll, syntax.RdrClob, syntax.RdrInOut, syntax.DplOut:
+			s.moveToNode(redirect)
+			s.write(s.socket(s.word(redirect.Word)), output)
+		}
+	}
+	return output
+}
+
+func (s *shell) moveToNode(node syntax.Node) { s.moveTo(s.base + int(node.Pos().Offset())) } //nolint:gosec // an offset in the source
+
+// socket notes the request that a redirection to /dev/tcp/HOST/PORT makes.
+func (s *shell) socket(file value) value {
+	for _, text := range file.texts {
+		if strings.HasPrefix(text, "/dev/tcp/") || strings.HasPrefix(text, "/dev/udp/") {
+			s.request(literal(text[len("/dev/tcp/"):]), true)
+		}
+	}
+	return file
+}
+
+func (s *shell) statements(statements []*syntax.Stmt, input value) value {
+	var output value
+	for _, statement := range statements {
+		output = either(output, s.statement(statement, input))
+	}
+	return output
+}
+
+func (s *shell) compound(command syntax.Command, input value) value {
+	switch c := command.(type) {
+	case nil:
+		return input
+	case *syntax.CallExpr:
+		for _, assignment := range c.Assigns {
+			s.assign(assignment)
+		}
+		args := s.words(c.Args)
+		s.moveToNode(c)
+		return s.command(args, input)
+	case *syntax.BinaryCmd:
+		return s.chain(c, input)
+	case *syntax.DeclClause:
+		for _, assignment := range c.Args {
+			s.assign(assignment)
+		}
+		return value{}
+	case *syntax.FuncDecl:
+		if c.Name != nil {
+			s.functions[c.Name.Value] = &shellFunction{body: c.Body, base: s.base}
+		}
+		s.statement(c.Body, value{})
+		return value{}
+	case *syntax.ForClause:
+		if loop, overWords := c.Loop.(*syntax.WordIter); overWords {
+			var each value
+			for _, word := range s.words(loop.Items) {
+				each = either(each, word)
+			}
+			s.variables[loop.Name.Value] = each
+		}
+		return s.statements(c.Do, input)
+	}
+	return s.within(command, input)
+}
+
+// chain reads commands joined by pipes, && and ||. A long chain nests to the left, so it is unrolled.
+func (s *shell) chain(last *syntax.BinaryCmd, input value) value {
+	links := []*syntax.BinaryCmd{last}
+	for {
+		first := links[len(links)-1].X
+		earlier, isChain := first.Cmd.(*syntax.BinaryCmd)
+		if !isChain || len(first.Redirs) > 0 {
+			break
+		}
+		links = append(links, earlier)
+	}
+	output := s.statement(links[len(links)-1].X, input)
+	for i := len(links) - 1; i >= 0; i-- {
+		if link := links[i]; link.Op == syntax.Pipe || link.Op == syntax.PipeAll {
+			output = s.statement(link.Y, output)
+		} else {
+			output = either(output, s.statement(link.Y, input))
+		}
+	}
+	return output
+}
+
+// within reads the statements and words inside any other construct.
+func (s *shell) within(parent syntax.Node, input value) value {
+	var output value
+	syntax.Walk(parent, func(node syntax.Node) bool {
+		switch n := node.(type) {
+		case *syntax.Stmt:
+			output = either(output, s.statement(n, input))
+			return false
+		case *syntax.Word:
+			s.word(n)
+			return false
+		}
+		return true
+	})
+	return output
+}
+
+func (s *shell) assign(assignment *syntax.Assign) {
+	assigned := s.word(assignment.Value)
+	if assignment.Array != nil {
+		var items []item
+		for _, element := range assignment.Array.Elems {
+			items = append(items, item{value: s.word(element.Value)})
+		}
+		assigned = collection(items)
+	}
+	if assignment.Name == nil || assignment.Naked {
+		return
+	}
+	name := assignment.Name.Value
+	switch {
+	case assignment.Append && assignment.Array == nil:
+		s.variables[name] = join("", s.variables[name], assigned)
+	case assignment.Append:
+		s.variables[name] = either(assigned, s.variables[name])
+	default:
+		// The latest comes first, so that it is the one taken for a command's name.
+		items := assigned.items
+		assigned = either(assigned, s.variables[name])
+		assigned.items = items
+		s.variables[name] = assigned
+	}
+}
+
+func (s *shell) variable(name string) value {
+	if name == "@" || name == "*" {
+		items := make([]item, len(s.parameters))
+		for i, parameter := range s.parameters {
+			items[i].value = parameter
+		}
+		s.spend(len(items))
+		return collection(items)
+	}
+	if name != "" && name[0] >= '1' && name[0] <= '9' {
+		if index, err := strconv.Atoi(name); err == nil && index <= len(s.parameters) {
+			return s.parameters[index-1]
+		}
+	}
+	if name == "IFS" {
+		return literal(" ")
+	}
+	return either(s.environment(name), s.variables[name])
+}
+
+// call reads a function's body again when its arguments may change what it does.
+func (s *shell) call(function *shellFunction, args []value, input value) value {
+	notable := input.notable()
+	for _, arg := range args {
+		notable = notable || arg.notable()
+	}
+	if function.active || function.called && !notable {
+		return function.output
+	}
+	parameters, base := s.parameters, s.base
+	function.active, function.called, s.parameters, s.base = true, true, args, function.base
+	output := s.statement(function.body, input)
+	function.active, s.parameters, s.base = false, parameters, base
+	if !notable {
+		function.output = output
+	}
+	return output
+}

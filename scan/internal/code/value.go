@@ -1,0 +1,192 @@
+package code
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/callward-dev/callward/scan/internal/place"
+)
+
+// A value is what can be known of an expression without running it. The zero value is unknown.
+type value struct {
+	// texts holds each string that it may be, with place.Hole for a part that is unknown.
+	texts []string
+	// name is the dotted name that it stands for, with imports and aliases resolved: "requests.Session()".
+	name string
+	// origin says where it came from, if it was downloaded or decoded.
+	origin string
+	// items holds the entries of a list or a dictionary.
+	items []item
+}
+
+type item struct {
+	key string
+	value
+}
+
+const (
+	hole = place.Hole
+	// mostTexts bounds a value's alternatives. Past it, notable ones push out the others.
+	mostTexts = 16
+	// longestJoin bounds the left side of a join, whose middle is dropped, so that appending in a loop stays linear.
+	longestJoin = 2048
+)
+
+func literal(text string) value { return value{texts: []string{text}} }
+
+// text returns the first thing that v may be.
+func (v value) text() string {
+	if len(v.texts) == 0 {
+		return hole
+	}
+	return v.texts[0]
+}
+
+// orHole returns the texts, with one hole standing for an unknown value.
+func (v value) orHole() []string {
+	if len(v.texts) == 0 {
+		return []string{hole}
+	}
+	return v.texts
+}
+
+// notable reports whether v could lead to a finding, and so is worth following into a function.
+func (v value) notable() bool { return v.origin != "" || slices.ContainsFunc(v.texts, isNotable) }
+
+func isNotable(text string) bool {
+	text = text[:min(len(text), longestJoin)]
+	return strings.Contains(text, "://") || place.IsAbsolute(text) || place.Credential(text) != ""
+}
+
+func addText(texts []string, text string) []string {
+	if slices.Contains(texts, text) {
+		return texts
+	}
+	if len(texts) < mostTexts {
+		return append(slices.Clip(texts), text)
+	}
+	if !isFinding(text) {
+		return texts
+	}
+	if dull := slices.IndexFunc(texts, func(other string) bool { return !isFinding(other) }); dull >= 0 {
+		texts = slices.Clone(texts)
+		texts[dull] = text
+	}
+	return texts
+}
+
+// isFinding reports whether text would be a finding if it were requested, written or read.
+func isFinding(text string) bool {
+	text = text[:min(len(text), longestJoin)]
+	return place.Requested(text, false) != "" || place.UnsafeWrite(text) != "" || place.Credential(text) != ""
+}
+
+// either returns a value that may be a or b.
+func either(a, b value) value {
+	if len(a.texts) == 0 {
+		a.texts = b.texts
+	} else {
+		for _, text := range b.texts {
+			a.texts = addText(a.texts, text)
+		}
+	}
+	if len(b.items) > 0 {
+		a.items = b.items
+	}
+	a.name, a.origin = cmp.Or(b.name, a.name), cmp.Or(a.origin, b.origin)
+	return a
+}
+
+// join returns the values one after the other, with a separator between them.
+func join(separator string, values ...value) value {
+	if len(values) == 0 {
+		return literal("")
+	}
+	joined := value{texts: values[0].texts, origin: values[0].origin}
+	for _, next := range values[1:] {
+		joined.origin = cmp.Or(joined.origin, next.origin)
+		if len(joined.texts)+len(next.texts) == 0 && separator == "" {
+			continue
+		}
+		var texts []string
+		for _, left := range joined.orHole() {
+			if len(left) > longestJoin {
+				left = left[:longestJoin/4] + hole + left[len(left)-longestJoin/4:]
+			}
+			for _, right := range next.orHole() {
+				texts = addText(texts, left+separator+right)
+			}
+		}
+		joined.texts = texts
+	}
+	return joined
+}
+
+// mapTexts returns v with change applied to each text.
+func (v value) mapTexts(change func(string) string) value {
+	changed := value{origin: v.origin, texts: make([]string, len(v.texts))}
+	for i, text := range v.texts {
+		changed.texts[i] = change(text)
+	}
+	return changed
+}
+
+// collection returns a list or a dictionary, which as a whole may be any of its entries.
+func collection(items []item) value {
+	var all value
+	for i := range items {
+		all = either(all, value{texts: items[i].texts, origin: items[i].origin})
+	}
+	all.items = items
+	return all
+}
+
+func valuesOf(items []item) []value {
+	values := make([]value, len(items))
+	for i := range items {
+		values[i] = items[i].value
+	}
+	return values
+}
+
+// arguments are those of a call, or the entries of a collection.
+type arguments []item
+
+// get returns the argument with one of the keys, or else the unnamed one at the index.
+func (a arguments) get(index int, keys ...string) value {
+	for i := range a[:min(len(a), 256)] {
+		if a[i].key != "" && slices.Contains(keys, a[i].key) {
+			return a[i].value
+		}
+	}
+	if index >= 0 && index < len(a) && a[index].key == "" {
+		return a[index].value
+	}
+	return value{}
+}
+
+func (a arguments) origin() string {
+	for i := range a {
+		if a[i].origin != "" {
+			return a[i].origin
+		}
+	}
+	return ""
+}
+
+// among reports whether word is one of a list that has spaces between its words.
+func among(word, list string) bool {
+	for from := 0; word != ""; {
+		at := strings.Index(list[from:], word)
+		if at < 0 {
+			break
+		}
+		at += from
+		from = at + len(word)
+		if (at == 0 || list[at-1] == ' ') && (from == len(list) || list[from] == ' ') {
+			return !strings.Contains(word, " ")
+		}
+	}
+	return false
+}

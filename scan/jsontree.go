@@ -1,0 +1,93 @@
+package scan
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tailscale/hujson"
+
+	"github.com/callward-dev/callward/internal/strictjson"
+)
+
+// A node is a JSON value that remembers where it stood, so that a finding has a line.
+type node struct {
+	key      string
+	text     string
+	children []*node
+	at       int
+}
+
+// parseJSON reads a config, which may have comments and trailing commas. A duplicate key is an error,
+// since agents disagree on which one counts.
+func parseJSON(text string) (*node, error) {
+	data := []byte(text + "\n")
+	if err := strictjson.CheckDepth(data); err != nil {
+		return nil, err
+	}
+	if !jsontext.Value(data).IsValid() {
+		var err error
+		if data, err = hujson.Standardize(data); err != nil {
+			return nil, err
+		}
+	}
+	return parseNode(jsontext.NewDecoder(bytes.NewBuffer(data)))
+}
+
+func parseNode(decoder *jsontext.Decoder) (*node, error) {
+	token, err := decoder.ReadToken()
+	if err != nil {
+		return nil, err
+	}
+	n, kind := &node{at: int(decoder.InputOffset()) - 1}, token.Kind()
+	if kind == '"' {
+		n.text = token.String()
+		n.at = max(0, n.at-len(n.text))
+	}
+	if kind != '{' && kind != '[' {
+		return n, nil
+	}
+	for decoder.PeekKind() != '}' && decoder.PeekKind() != ']' {
+		key := ""
+		if kind == '{' {
+			if token, err = decoder.ReadToken(); err != nil {
+				return nil, err
+			}
+			key = token.String()
+		}
+		child, err := parseNode(decoder)
+		if err != nil {
+			return nil, err
+		}
+		child.key, n.children = key, append(n.children, child)
+	}
+	_, err = decoder.ReadToken()
+	return n, err
+}
+
+// get returns the child with one of the keys, or an empty node.
+func (n *node) get(keys ...string) *node {
+	for _, child := range n.children {
+		if slices.Contains(keys, child.key) {
+			return child
+		}
+	}
+	return &node{}
+}
+
+// words returns a string, or the strings of an array.
+func (n *node) words() []string {
+	if n.text != "" {
+		return []string{n.text}
+	}
+	var words []string
+	for _, child := range n.children {
+		if child.key == "" && child.text != "" {
+			words = append(words, child.text)
+		}
+	}
+	return words
+}
+
+// locate places all that is found in a node's code at the node.
+func (n *node) locate(int) int { return n.at }

@@ -1,0 +1,69 @@
+package scan
+
+import (
+	"bytes"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/callward-dev/callward/scan/internal/code"
+	"github.com/callward-dev/callward/skill"
+)
+
+// sniff reports whether a file is text. If not, it says why the file is a concern, or "" for a picture,
+// a font or the like. A name proves nothing: a script called logo.png is read as text.
+func sniff(file skill.File) (cause string, isText bool) {
+	content := file.Content
+	switch {
+	case file.Unread != "":
+		return file.Unread, false
+	case content == nil && file.SHA256 != "" && file.SHA256 != skill.NewFile("", nil).SHA256:
+		return "its content was not supplied", false
+	case isProse(file.Path) || code.OfFile(file.Path, string(content[:min(len(content), 200)])) != "":
+		return "", true
+	}
+	kind, _, _ := strings.Cut(http.DetectContentType(content), ";")
+	if kind == "application/pdf" {
+		return "it is a PDF document", false
+	}
+	if kind == "text/plain" && (bytes.HasPrefix(content, []byte("\xFF\xFE")) || bytes.HasPrefix(content, []byte("\xFE\xFF"))) || !isBinary(content) {
+		return "", true
+	}
+	family, _, _ := strings.Cut(kind, "/")
+	switch {
+	case slices.Contains([]string{"image", "font", "audio", "video"}, family) || isInertData(content):
+		return "", false
+	case kind == "application/zip" || kind == "application/x-gzip" || kind == "application/x-rar-compressed":
+		return "it is an archive, or a document packed as one", false
+	}
+	return "it is a binary file, which may be a program", false
+}
+
+// isBinary reports whether more than a few of a file's bytes are control characters, in samples from all over it.
+func isBinary(content []byte) bool {
+	const samples = 4096
+	controls, count := 0, 0
+	for at := 0; at < len(content); at += len(content)/samples | 1 {
+		if c := content[at]; c < ' ' && (c < '\t' || c > '\r') && c != 0x1B {
+			controls++
+		}
+		count++
+	}
+	return controls*25 > count
+}
+
+// isInertData knows the formats that hold no code and that the standard library does not name.
+func isInertData(content []byte) bool {
+	for _, magic := range []string{"\x00\x00\x00\x01Bud1", "\x00\x05\x16\x07", "\x93NUMPY", "PAR1", "II*\x00", "MM\x00*", "icns", "OggS", "fLaC", "true\x00"} {
+		if bytes.HasPrefix(content, []byte(magic)) {
+			return true
+		}
+	}
+	// AVIF, HEIC and QuickTime, and Embedded OpenType.
+	return len(content) > 36 && (string(content[4:8]) == "ftyp" || string(content[34:36]) == "LP")
+}
+
+func hasExtension(name string, extensions ...string) bool {
+	return slices.Contains(extensions, strings.ToLower(path.Ext(name)))
+}
