@@ -1,7 +1,9 @@
 package mcp_test
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"net"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -49,6 +51,10 @@ func TestWhatConformsDirectlyConformsThroughTheGateway(t *testing.T) {
 			// The suite cannot send a key.
 			gateway := must(url.Parse(r.gateway()))
 			keyed := httptest.NewServer(&httputil.ReverseProxy{FlushInterval: -1, Rewrite: func(request *httputil.ProxyRequest) {
+				// net/http closes a request's body at the first flush, which would break a copy still under way.
+				if request.Out.Body != nil {
+					request.Out.Body = io.NopCloser(bytes.NewReader(must(io.ReadAll(request.Out.Body))))
+				}
 				request.Out.URL = gateway
 				request.Out.Header.Set("Authorization", "Bearer "+r.token)
 			}})
