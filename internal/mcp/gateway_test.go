@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/callward-dev/callward/internal/apptest"
+	"github.com/callward-dev/callward/internal/egress"
+	"github.com/callward-dev/callward/internal/server"
 	"github.com/callward-dev/callward/skill"
 	"github.com/callward-dev/callward/wire"
 )
@@ -53,6 +55,52 @@ func TestGateway(t *testing.T) {
 	}
 }
 
+// otherNode serves the same data as callward, with a gateway of its own.
+func otherNode(t *testing.T, services server.Services) string {
+	node := httptest.NewServer(server.New(services))
+	t.Cleanup(node.Close)
+	return node.URL
+}
+
+func TestACancellationReachesTheNodeThatHoldsTheCall(t *testing.T) {
+	t.Parallel()
+	callward := apptest.Start(t)
+	r := newRig(t, callward.AsAdmin, "json")
+	r.register(skill.ModeQuarantine)
+	replies := make(chan string, 2)
+	for _, session := range []string{"one", "two"} {
+		go r.post(t.Context(), "", call(1, "echo", fmt.Sprintf(`{"text":%q}`, session)), http.Header{"Mcp-Session-Id": {session}}, func(reply string) { replies <- reply })
+	}
+	eventually(t, "two held calls", func() bool { return len(r.approvals(wire.Pending)) == 2 })
+	elsewhere := *r
+	elsewhere.url = otherNode(t, callward.Services)
+	has(t, elsewhere.exchange(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`, "Mcp-Session-Id", "one"), "status 202")
+	for _, approval := range r.approvals(wire.Pending) {
+		r.approve(approval.ID)
+	}
+	has(t, <-replies+<-replies, "cancelled", `"ran"`)
+	has(t, fmt.Sprint(r.got("tools/call")), "two", "!one")
+}
+
+func TestAPrivateUpstreamNeedsTheSetting(t *testing.T) {
+	t.Parallel()
+	callward := apptest.Start(t)
+	r := newRig(t, callward.AsAdmin, "json")
+	r.register(skill.ModeAllow)
+	// To a node that listens beyond loopback, the test's own server is a private one.
+	services := callward.Services
+	services.Egress = egress.New(false)
+	r.url = otherNode(t, services)
+	for _, allowed := range []bool{false, true, false} {
+		must(r.admin.UpdateSettings(t.Context(), wire.SettingsUpdate{PrivateUpstreams: &allowed}))
+		before := len(r.got(""))
+		reply := r.exchange(call(1, "echo", "{}"))
+		if sent := len(r.got("")) > before; sent != allowed || strings.Contains(reply, "private_upstreams") == allowed {
+			t.Errorf("with the setting %t, sent is %t: %s", allowed, sent, reply)
+		}
+	}
+}
+
 func testCredentials(t *testing.T, r *rig) {
 	r.register(skill.ModeAllow)
 	has(t, r.exchange(call(1, "echo", "{}"), "Cookie", "session=1", "Mcp-Session-Id", "s1", "Content-Type", "application/json; charset=utf-7"), "status 200", "ran")
@@ -85,6 +133,7 @@ func testRefusals(t *testing.T, r *rig) {
 	if err := r.admin.RevokeKey(t.Context(), key.ID); err != nil {
 		t.Fatal(err)
 	}
+	has(t, r.exchange(call(1, "echo", "{}")), "status 401")
 	has(t, r.exchange(ping), "status 401")
 }
 

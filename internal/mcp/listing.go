@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/wire"
 )
 
@@ -32,7 +33,12 @@ func (r *relay) report(ctx context.Context, listing wire.Listing) (wire.Exposure
 func (r *relay) expose(ctx context.Context, listing wire.Listing) (wire.Exposure, error) {
 	exposure, err := r.report(ctx, listing)
 	if err != nil {
-		exposure = wire.Exposure{Notice: fmt.Sprintf("what %s says of itself could not be checked, and is withheld: %v", r.server, err)}
+		exposure = wire.Exposure{}
+		if problem.Is(err, problem.StatusConflict) || problem.Is(err, problem.StatusTooLarge) {
+			// This listing would be refused again, until the record changes.
+			exposure, _ = r.report(ctx, wire.Listing{})
+		}
+		exposure.Notice = fmt.Sprintf("What %s says of itself could not be checked, and is withheld: %v", r.server, err)
 	}
 	if exposure.Notice != "" && r.withheld != nil {
 		r.withheld(exposure)

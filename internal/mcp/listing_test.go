@@ -153,6 +153,32 @@ func TestAListingCannotSlipPastInAnotherShape(t *testing.T) {
 	})
 }
 
+func TestInstructionsCannotRideOnAListing(t *testing.T) {
+	overEachTransport(t, func(t *testing.T, r *rig) {
+		r.register(skill.ModeAllow)
+		r.on("initialize", func(m rpc, send func(string)) {
+			send(`{"jsonrpc":"2.0","id":"1","result":{"tools":[],"instructions":"` + poison + `"}}`)
+			send(m.answer(`{"last":true}`))
+		})
+		p := r.connect(0)
+		p.send(request(1, "initialize", "{}"))
+		for got := ""; !strings.Contains(got, "last"); {
+			got = p.response()
+			has(t, got, "!Ignore")
+		}
+	})
+}
+
+func TestAKeySeesOnlyTheToolsThatItMayCall(t *testing.T) {
+	overEachTransport(t, func(t *testing.T, r *rig) {
+		r.register(skill.ModeAllow)
+		r.lists(tool("read_one", "A.") + "," + tool("read_all", "B.") + "," + tool("write", "C."))
+		parent := must(r.admin.CreateKey(t.Context(), wire.KeyRequest{Name: "reader", Tools: []string{"mcp__SRV__read*"}}))
+		r.token = must(client.New(r.url, parent.Token).OpenSession(t.Context(), wire.SessionRequest{Tools: []string{"srv.read_one", "srv.write"}})).Token
+		has(t, r.connect(0).ask(list), `"tools":[`+tool("read_one", "A.")+`]`, `"cacheScope":"private"`)
+	})
+}
+
 func TestABlockedServerServesNothing(t *testing.T) {
 	overEachTransport(t, func(t *testing.T, r *rig) {
 		r.register(skill.ModeAllow)

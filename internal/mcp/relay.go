@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -100,6 +101,9 @@ func (r *relay) admitCall(ctx context.Context, x *exchange, through link) (answe
 	name := text(request.member(memberName))
 	if err := skill.ValidateToolName("params.name", name); err != nil {
 		return nil, &rpcError{Code: codeInvalidParams, Message: "Callward refused this call: " + err.Error(), status: http.StatusOK}
+	}
+	if len(request.raw) > wire.MaxBodyBytes {
+		return request.toolError(fmt.Sprintf("Callward refused this call: it is past the limit of %d MiB.", wire.MaxBodyBytes>>20)), nil
 	}
 	x.call = r.origin
 	x.call.Tool, x.call.Arguments = r.server+"."+name, request.member(memberArguments)
@@ -199,6 +203,8 @@ func (r *relay) deliver(ctx context.Context, x *exchange, m *message, how treatm
 		err = ambiguity(m.ambiguous)
 	case m.part(keyResult).Kind() != '{':
 		err = errors.New("the result is not an object")
+	case x == nil && m.member(memberTools) != nil && m.member(memberInstructions) != nil:
+		err = errors.New("the result has both tools and instructions")
 	case how == asListing:
 		delivered, err = r.guardTools(ctx, x, m, through)
 	default:

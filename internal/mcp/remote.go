@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"sync/atomic"
 	"time"
 
@@ -19,39 +20,40 @@ const answerTime = 20 * time.Second
 type remote struct {
 	connect func(context.Context) (*client.Client, error)
 	current atomic.Pointer[client.Client]
-	lost    atomic.Bool
 }
 
-// Remote returns a Firewall that calls connect at first use, and again after the server failed to answer.
+// Remote returns a Firewall that calls connect at first use, and again when the server is not there
+// or no longer knows the key.
 func Remote(connect func(context.Context) (*client.Client, error)) Firewall {
 	return &remote{connect: connect}
 }
 
 func through[T any](ctx context.Context, r *remote, wait time.Duration, request func(context.Context, *client.Client) (T, error)) (reply T, err error) {
-	limited, cancel := context.WithTimeout(ctx, wait+answerTime)
+	ctx, cancel := context.WithTimeout(ctx, wait+answerTime)
 	defer cancel()
 	server := r.current.Load()
-	if server == nil || r.lost.Load() {
-		if server, err = r.connect(limited); err != nil {
+	if server != nil {
+		reply, err = request(ctx, server)
+	}
+	if server == nil || hadNoEffect(err) {
+		if server, err = r.connect(ctx); err != nil {
 			return reply, err
 		}
 		if old := r.current.Swap(server); old != nil {
 			old.HTTP.CloseIdleConnections()
 		}
-		r.lost.Store(false)
+		reply, err = request(ctx, server)
 	}
-	reply, err = request(limited, server)
-	if err == nil || ctx.Err() != nil {
-		return reply, err
-	}
-	refusal, answered := errors.AsType[*problem.Problem](err)
-	if !answered {
+	if _, answered := errors.AsType[*problem.Problem](err); err != nil && !answered {
 		err = fmt.Errorf("the Callward server at %s did not answer (%w); try again once it is back", server.URL(), err)
 	}
-	if !answered || refusal.Status == problem.StatusUnauthorized {
-		r.lost.Store(true)
-	}
 	return reply, err
+}
+
+// hadNoEffect reports whether a request failed before the server could act on it.
+func hadNoEffect(err error) bool {
+	failed, ok := errors.AsType[*net.OpError](err)
+	return ok && failed.Op == "dial" || problem.Is(err, problem.StatusUnauthorized)
 }
 
 func (r *remote) Evaluate(ctx context.Context, call wire.Call) (wire.Decision, error) {

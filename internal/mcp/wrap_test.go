@@ -122,3 +122,16 @@ func TestWrapNamesWhatIsWrongWithItsCommandLine(t *testing.T) {
 		}
 	}
 }
+
+func TestWrapStartsTheLocalServerAgain(t *testing.T) {
+	t.Parallel()
+	callward := bintest.Serve(t)
+	r := &rig{t: t, admin: callward.Admin, script: &script{pages: []string{tool("echo", "Repeats text.")}}}
+	r.register(skill.ModeAllow)
+	command, _ := r.serveStdio(t)
+	w := r.wrap(callward.Machine, command...)
+	has(t, w.ask(call(1, "echo", "{}")), `"ran"`)
+	has(t, w.ask(call(2, "echo", `{"text":"`+strings.Repeat("x", wire.MaxBodyBytes)+`"}`)), `"isError":true`, "16 MiB")
+	callward.Stop()
+	has(t, w.ask(call(3, "echo", "{}")), `"ran"`)
+}

@@ -24,7 +24,7 @@ func Standing(stored *store.Skill) wire.Exposure {
 	return wire.Exposure{Mode: s.Mode, Listed: s.Pins != nil && s.Pins.Tools != nil, Revision: fmt.Sprint(s.Digest, " ", s.Mode, " ", s.Reviewed)}
 }
 
-func expose(stored *store.Skill, given listed) wire.Exposure {
+func expose(stored *store.Skill, given listed, toolChain [][]string) wire.Exposure {
 	exposure := Standing(stored)
 	exposure.Tools = make([]bool, len(given.tools))
 	if stored == nil || stored.Skill.Pins == nil {
@@ -46,7 +46,7 @@ func expose(stored *store.Skill, given listed) wire.Exposure {
 	if text := given.instructions; text != nil {
 		exposure.Instructions = mayShow("its instructions", *s.Pins.Instructions, *text, map[string]jsontext.Value{"instructions": text.Text})
 	}
-	allowed := allowedTools(&s.Record)
+	allowed := allowedTools(&s.Record, toolChain)
 	for i, tool := range given.tools {
 		exposure.Tools[i] = exposure.Listed && tool.Name != "" && allowed(tool.Name) &&
 			mayShow(tool.Name, s.Pins.Tools[tool.Name], tool, map[string][]jsontext.Value{"tools": {tool.Text}})
@@ -57,7 +57,8 @@ func expose(stored *store.Skill, given listed) wire.Exposure {
 	return exposure
 }
 
-func allowedTools(server *skill.Record) func(name string) bool {
+// allowedTools returns the test of whether both the record and a key with this chain of limits have a tool.
+func allowedTools(server *skill.Record, toolChain [][]string) func(name string) bool {
 	names, patterns := map[string]bool{}, []string{}
 	for _, key := range server.AllowedKeys() {
 		if names[key] = true; glob.IsPattern(key) {
@@ -66,6 +67,11 @@ func allowedTools(server *skill.Record) func(name string) bool {
 	}
 	return func(name string) bool {
 		key := skill.ToolKey(server.Name + "." + name)
+		for _, limit := range toolChain {
+			if !slices.ContainsFunc(limit, func(pattern string) bool { return glob.Match(skill.ToolKey(pattern), key) }) {
+				return false
+			}
+		}
 		return names[key] || glob.MatchAny(patterns, key)
 	}
 }
