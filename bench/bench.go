@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"testing"
+	"time"
+)
+
+// bench is one suite's run. Like a test, it ends at the first failure and then cleans up.
+type bench struct {
+	ctx      context.Context
+	suite    string
+	cleanups []func()
+}
+
+// failure unwinds a suite.
+type failure struct{ error }
+
+func run(ctx context.Context, name string) (err error) {
+	b := &bench{ctx: ctx, suite: name}
+	defer func() {
+		for _, cleanup := range slices.Backward(b.cleanups) {
+			cleanup()
+		}
+		cause := recover()
+		if failed, ok := cause.(failure); ok {
+			err = failed.error
+		} else if cause != nil {
+			panic(cause)
+		}
+	}()
+	b.check(ctx.Err())
+	suites[name](b)
+	return nil
+}
+
+// check ends the suite if there is an error. Call it only from the suite's own goroutine.
+func (b *bench) check(err error) {
+	if err != nil {
+		panic(failure{err})
+	}
+}
+
+// expect ends the suite if an answer is wrong.
+func (b *bench) expect(right bool, format string, args ...any) {
+	if !right {
+		b.check(fmt.Errorf("wrong answer: "+format, args...))
+	}
+}
+
+// must is check for a call that has a result.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(failure{err})
+	}
+	return value
+}
+
+func (b *bench) cleanup(undo func()) { b.cleanups = append(b.cleanups, undo) }
+
+func (b *bench) tempDir() string {
+	dir := must(os.MkdirTemp("", "callward-bench-"))
+	b.cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
+}
+
+// alternate measures each side in turn, round after round, so that all meet the same noise, and
+// returns each one's median.
+func (b *bench) alternate(sides ...func() float64) []float64 {
+	samples := make([][]float64, len(sides))
+	for range *rounds {
+		for i, side := range sides {
+			b.check(b.ctx.Err())
+			samples[i] = append(samples[i], side())
+		}
+	}
+	medians := make([]float64, len(sides))
+	for i := range sides {
+		medians[i] = median(samples[i])
+	}
+	return medians
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// timed returns the median of the seconds that some runs of a function take.
+func timed(runs int, work func()) float64 {
+	samples := make([]float64, runs)
+	for i := range samples {
+		start := time.Now()
+		work()
+		samples[i] = time.Since(start).Seconds()
+	}
+	return median(samples)
+}
+
+// perCall returns the mean seconds of a function that is too quick to time singly. It gets the call's number.
+func perCall(work func(i int)) float64 {
+	result := testing.Benchmark(func(b *testing.B) {
+		for i := 0; b.Loop(); i++ {
+			work(i)
+		}
+	})
+	return result.T.Seconds() / float64(result.N)
+}

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/callward-dev/callward/client"
+	"github.com/callward-dev/callward/internal/auth"
+	"github.com/callward-dev/callward/internal/strictjson"
+	"github.com/callward-dev/callward/wire"
+)
+
+var built sync.Map // by package: the binary's path
+
+// build returns the binary of a Go package, built as a release is.
+func build(dir, pkg string) string {
+	if path, ok := built.Load(pkg); ok {
+		return path.(string)
+	}
+	path := filepath.Join(must(os.UserCacheDir()), "callward-bench", fmt.Sprintf("%x", auth.Hash(must(os.Getwd())))[:8], filepath.Base(pkg))
+	compile := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, pkg)
+	compile.Dir, compile.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := compile.CombinedOutput(); err != nil {
+		panic(failure{fmt.Errorf("building %s: %w\n%s", pkg, err, output)})
+	}
+	built.Store(pkg, path)
+	return path
+}
+
+func callward() string { return build("..", "./cmd/callward") }
+
+// freeAddress returns a loopback address on which nothing listens.
+func freeAddress() string {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+// process is a server that the suite started, and that ends with it.
+type process struct {
+	URL  string
+	pid  int
+	stop func()
+}
+
+// start runs a command, and waits until it listens on the address.
+func (b *bench) start(cmd *exec.Cmd, address string) *process {
+	if cmd.Stderr == nil {
+		cmd.Stderr = os.Stderr
+	}
+	b.check(cmd.Start())
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait(); close(exited) }()
+	p := &process{URL: "http://" + address, pid: cmd.Process.Pid, stop: func() { _ = cmd.Process.Kill(); <-exited }}
+	b.cleanup(p.stop)
+	for deadline := time.Now().Add(time.Minute); ; {
+		conn, err := net.Dial("tcp", address)
+		if err == nil {
+			b.check(conn.Close())
+			return p
+		}
+		select {
+		case cause := <-exited:
+			b.check(fmt.Errorf("%s ended before it listened: %w", cmd.Path, cause))
+		case <-time.After(2 * time.Millisecond):
+		}
+		if time.Now().After(deadline) {
+			b.check(err)
+		}
+	}
+}
+
+// child starts one of children as a process of its own.
+func (b *bench) child(name string, args ...string) *process {
+	address := freeAddress()
+	cmd := exec.Command(must(os.Executable()), append([]string{address}, args...)...)
+	cmd.Env = append(os.Environ(), childVariable+"="+name)
+	return b.start(cmd, address)
+}
+
+// peakMemory returns the most bytes that the process has had resident. It needs Linux.
+func (p *process) peakMemory() float64 {
+	_, status, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", p.pid)))), "VmHWM:")
+	var kibibytes float64
+	must(fmt.Sscan(status, &kibibytes))
+	return kibibytes * 1024
+}
+
+// node is `callward serve`, with a home and a data folder of its own.
+type node struct {
+	*process
+	b                *bench
+	home, adminToken string
+	admin            *client.Client
+}
+
+// serve starts a server with nothing in it.
+func (b *bench) serve(flags ...string) *node {
+	n := &node{b: b, home: b.tempDir(), adminToken: auth.NewToken()}
+	n.start(flags...)
+	return n
+}
+
+// start runs the server on the node's data, and waits until it is ready.
+func (n *node) start(flags ...string) {
+	address := freeAddress()
+	cmd := n.command(append([]string{"serve", "--listen", address}, flags...)...)
+	cmd.Env = append(cmd.Env, "CALLWARD_ADMIN_TOKEN="+n.adminToken)
+	n.process = n.b.start(cmd, address)
+	n.admin = client.New(n.URL, n.adminToken)
+	n.b.check(n.admin.Ready(n.b.ctx))
+}
+
+func (n *node) data() string { return filepath.Join(n.home, ".callward") }
+
+// command returns callward with the node's home, where it finds the server as a local one.
+func (n *node) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(callward(), args...)
+	cmd.Dir = n.home
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "CALLWARD_") || strings.HasPrefix(v, "XDG_") })
+	cmd.Env = append(cmd.Env, "HOME="+n.home, "CALLWARD_DATA="+n.data())
+	return cmd
+}
+
+// agentToken returns a new agent key's token.
+func (n *node) agentToken(grant ...string) string {
+	return must(n.admin.CreateKey(n.b.ctx, wire.KeyRequest{Name: "bench", Grant: grant})).Token
+}
+
+// register stores a skill that is given as JSON.
+func (n *node) register(record string) wire.SkillReply {
+	var registration wire.Registration
+	n.b.check(strictjson.Decode([]byte(record), &registration))
+	return must(n.admin.RegisterSkill(n.b.ctx, registration))
+}
