@@ -52,20 +52,5 @@ func (f Folder) Read(name string) (string, error) {
 
 // Save replaces a file with one line that only its owner can read. A reader sees all of it or none.
 func (f Folder) Save(name, line string) error {
-	file, err := os.CreateTemp(string(f), name+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	defer file.Close()
-	if _, err := file.WriteString(line + "\n"); err != nil {
-		return err
-	}
-	if err := file.Sync(); err != nil {
-		return err
-	}
-	if err := file.Close(); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), f.Path(name))
+	return WriteFile(f.Path(name), []byte(line+"\n"), 0o600)
 }
