@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"testing"
 	"time"
 
@@ -28,7 +29,8 @@ func Serve(t testing.TB, flags ...string) *Server {
 	return NewMachine(t).Serve(flags...)
 }
 
-// Serve starts a server on the machine's data folder. Call it again after Kill or Stop for a restart.
+// Serve starts a server on the machine's data folder. Call it again after Kill or Stop for a restart,
+// or before for a second node.
 func (m *Machine) Serve(flags ...string) *Server {
 	t := m.t
 	t.Helper()
@@ -62,10 +64,11 @@ func (m *Machine) Serve(flags ...string) *Server {
 
 func (s *Server) awaitURL() string {
 	s.t.Helper()
+	listening := regexp.MustCompile(`listening on (https?://[^\s"]+)[\s"]`)
 	giveUp := time.After(time.Minute)
 	for {
-		if record, running := s.Data.Server(); running && record.PID == s.process.Process.Pid {
-			return record.URL
+		if said := listening.FindStringSubmatch(s.Log()); said != nil {
+			return said[1]
 		}
 		select {
 		case <-s.exited:

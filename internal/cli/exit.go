@@ -3,7 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -61,7 +63,12 @@ func advice(cmd *cobra.Command, err error) string {
 		return "\nThe server did not answer. Check CALLWARD_URL, or start it with `callward serve`."
 	}
 	if problem.Is(err, problem.StatusUnauthorized) {
-		return "\nCheck CALLWARD_TOKEN, or unset it to use the local server's own key."
+		return choose(os.Getenv("CALLWARD_TOKEN") == "",
+			"\nThe key that is saved in the data folder is no longer in force. Set CALLWARD_TOKEN to one that is.",
+			"\nCheck CALLWARD_TOKEN, or unset it to use the local server's own key.")
+	}
+	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "listen" {
+		return "\n`callward status` says whether Callward is running already. To use another address, pass --listen."
 	}
 	return ""
 }

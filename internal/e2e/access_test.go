@@ -103,6 +103,8 @@ func TestMembersSeeNoContents(t *testing.T) {
 		"manifest": {"note": "manifest-marker"}, "signature": "signature-marker",
 		"connection": {"url": "https://mcp.example.com/", "headers": {"X-Key": "header-marker"}}}`)
 	id := admin.hold("tickets.open", `{"title": "argument-marker"}`)
+	admin.register(`{"name": "closed", "allowed_tools": ["shut"], "manifest": {"tools": [{"name": "shut", "input_schema": {"additionalProperties": false}}]}}`)
+	admin.call("shut", `{"argument-marker": 1}`).decides("deny", "arguments_invalid")
 	secrets := []string{"manifest-marker", "signature-marker", "header-marker", "argument-marker", "SMTP_PASSWORD", "Keep replies short"}
 	member.get(ws+"/skills").mentions("mailer", "tickets").hides(secrets...)
 	member.get(ws + "/approvals").mentions(id).hides(secrets...)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/callward-dev/callward/internal/bintest"
 )
 
 func TestAnApprovalRunsOneCallOnce(t *testing.T) {
@@ -89,6 +91,23 @@ func TestAnApprovalYieldsToLaterChanges(t *testing.T) {
 	arguments = approved(`{"n": 3}`)
 	admin.review(skill, "block")
 	admin.call("pay", arguments).decides("deny", "skill_blocked")
+}
+
+func TestApprovalsAndRejectionsExpire(t *testing.T) {
+	t.Parallel()
+	server := bintest.Serve(t, "--approval-ttl", "3s")
+	admin := caller{t: t, url: server.URL, token: server.AdminToken}
+	admin.register(heldPayments)
+	admin.answer(admin.hold("pay", `{"n": 1}`), "approve").ok()
+	admin.answer(admin.hold("pay", `{"n": 2}`), "reject").ok()
+	last := admin.hold("pay", `{"n": 3}`)
+	admin.get(v1+"/approvals/"+last+"?wait=50").has("state", "expired")
+	admin.answer(last, "approve").refuses(409)
+	admin.hold("pay", `{"n": 1}`)
+	admin.hold("pay", `{"n": 2}`)
+	if admin.hold("pay", `{"n": 3}`) == last {
+		t.Error("the call joined an expired approval")
+	}
 }
 
 func TestAStandingApprovalStaysInItsScope(t *testing.T) {

@@ -113,13 +113,17 @@ func TestNoAnsweredDecisionIsLostToKill9(t *testing.T) {
 	}
 }
 
-func TestNoCallMissesAnAcknowledgedChange(t *testing.T) {
-	_, admin := start(t)
+func TestNoCallOnAnyNodeMissesAnAcknowledgedChange(t *testing.T) {
+	server, admin := start(t)
 	skill := admin.register(mailer)
-	defer load(admin, "read_inbox", func(reply) {})()
+	second := server.Serve()
+	defer load(admin.at(second), "read_inbox", func(reply) {})()
 	for round := range 10 {
 		agent := admin.key(fmt.Sprintf(`{"name": "agent-%d"}`, round))
 		session := agent.session("{}")
+		if round%2 == 0 {
+			session = session.at(second)
+		}
 		session.call("read_inbox", "{}").decides("allow", "ok")
 		admin.review(skill, "block")
 		session.call("read_inbox", "{}").decides("deny", "skill_blocked")

@@ -1,0 +1,58 @@
+package e2e
+
+import "testing"
+
+// detected waits for a skill to have a tool, and returns its path.
+func (c caller) detected(name, tool string) string {
+	c.t.Helper()
+	var listed reply
+	eventually(c.t, name+" to have "+tool, func() bool {
+		listed = c.get(ws + "/skills?source=auto_detected&name=" + name)
+		return listed.field(`items.0.allowed_tools.#(%"*`+tool+`")`) != ""
+	})
+	return ws + "/skills/" + listed.field("items.0.id")
+}
+
+func TestAnUnknownServerIsDetectedAndAwaitsAReview(t *testing.T) {
+	_, admin := start(t)
+	admin.register(`{"name": "bad", "mode": "block"}`)
+	admin.call("disk.write", `{"path": "/srv/out.txt", "content": "x"}`).decides("deny", "skill_blocked")
+	skill := admin.detected("disk", "write")
+	admin.get(skill).has("skill.kind", "mcp_server", "skill.mode", "quarantine", `findings.#(severity=="error")`, "")
+	admin.call("disk.write", "{}").decides("pending_approval", "skill_quarantined")
+	admin.hold("disk.read", "{}")
+	admin.detected("disk", "read")
+
+	admin.review(skill, "allow")
+	admin.call("disk.read", "{}").decides("allow", "ok")
+	admin.call("disk.made_up", "{}").decides("pending_approval", "tool_not_allowlisted")
+	// Detection takes calls in order, so by the time of this one it has seen the made-up tool.
+	admin.call("later", "{}")
+	admin.detected("later", "later")
+	admin.get(skill).has("skill.mode", "allow", "skill.reviewed", "true")
+	admin.hold("disk.made_up", "{}")
+}
+
+func TestObserveModeLiftsOnlyWhatNobodyChose(t *testing.T) {
+	_, admin := start(t)
+	admin.register(mailer)
+	admin.register(heldPayments)
+	admin.register(`{"name": "bad", "allowed_tools": ["harm"], "mode": "block"}`)
+	admin.put(ws+"/settings", `{"observe_mode": true}`).has("observe_mode", "true", "baseline", "false")
+	admin.call("stranger", "{}").decides("audit", "ok").has("shadow_verdict", "deny", "permission.toolAllowed", "true")
+	skill := admin.detected("stranger", "stranger")
+	admin.call("stranger", "{}").decides("audit", "ok").has("shadow_verdict", "pending_approval")
+	admin.call("harm", "{}").decides("deny", "skill_blocked")
+	admin.call("send_email", toAnn).decides("deny", "grant_missing")
+	admin.key(`{"name": "narrow", "tools": ["read_*"]}`).call("stranger", "{}").decides("deny", "tool_not_allowlisted")
+	admin.hold("pay", "{}")
+
+	admin.put(ws+"/settings", `{"baseline": true}`).has("observe_mode", "true")
+	admin.call("another", "{}").decides("deny", "tool_not_allowlisted")
+	admin.hold("read_inbox", "{}")
+	admin.put(ws+"/settings", `{"baseline": false}`).ok()
+	admin.call("read_inbox", "{}").decides("allow", "ok")
+
+	admin.review(skill, "quarantine")
+	admin.hold("stranger", "{}")
+}
