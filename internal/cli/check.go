@@ -29,7 +29,8 @@ which has no grants.
 This is a real decision: it is logged, a hold creates an approval, and an approved call spends it.
 --dry-run only looks.
 
-Exit code: 0 if the call may run, 1 if it is denied, 3 if it is held, 2 on an error.`,
+Exit code: 0 if the call may run as it is, 1 if it is denied, 2 on an error, 3 if it is held, and 4 if
+it may run only with the redacted arguments that are shown.`,
 		Example: `
   callward check read_inbox
   callward check send_email '{"to": "a@example.com"}' --dry-run
@@ -103,10 +104,12 @@ func announceHold(w io.Writer) func(wire.Decision) {
 }
 
 func exitFor(verdict wire.Verdict) error {
-	switch {
-	case verdict.Runs():
+	switch verdict {
+	case wire.Allow, wire.Audit:
 		return nil
-	case verdict == wire.PendingApproval:
+	case wire.Sanitize:
+		return exitRedacted
+	case wire.PendingApproval:
 		return exitHeld
 	default:
 		return exitNo

@@ -24,6 +24,8 @@ const (
 	exitError exitCode = 2
 	// exitHeld says that a call waits for a person.
 	exitHeld exitCode = 3
+	// exitRedacted says that a call may run only with other arguments, which `check && COMMAND` would ignore.
+	exitRedacted exitCode = 4
 )
 
 func (code exitCode) Error() string { return fmt.Sprintf("exit code %d", int(code)) }

@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 
@@ -37,19 +36,10 @@ grants replace those set before for the same TOOL, and add to any that the manif
 		if *none == (len(grants) > 0) {
 			return usagef("give either the grants that %s needs, or --none", tool)
 		}
-		requires := map[string][]string{}
-		maps.Copy(requires, s.Requires)
-		maps.DeleteFunc(requires, func(other string, _ []string) bool { return s.ToolKeys(other)[0] == s.ToolKeys(tool)[0] })
-		switch {
-		case *none && len(requires) == len(s.Requires):
-			return fmt.Errorf("%s has no requirement set for %q; `callward skill show` lists those that it has", s.Name, tool)
-		case *none:
-		case !*force && !hasTool(&s.Record, tool):
+		if !*none && !*force && !hasTool(&s.Record, tool) {
 			return fmt.Errorf("%q matches no tool of %s, so it would guard nothing; check it with `callward skill show`, or pass --force", tool, s.Name)
-		default:
-			requires[tool] = grants
 		}
-		updated, err := server.UpdateSkill(cmd.Context(), s.ID, wire.SkillUpdate{Requires: &requires})
+		updated, err := server.Require(cmd.Context(), s.ID, wire.Requirement{Tool: tool, Grants: grants})
 		if err != nil {
 			return err
 		}

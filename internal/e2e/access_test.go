@@ -37,6 +37,7 @@ func TestEachRouteNeedsItsRole(t *testing.T) {
 		{"developer", "POST", ws + "/approvals/" + agent.hold("pay", `{"n": 2}`) + "/reject", ""},
 		{"developer", "POST", skill + "/review", fmt.Sprintf(`{"mode": "allow", "digest": %q}`, digest)},
 		{"developer", "POST", skill + "/rescan", ""},
+		{"developer", "POST", skill + "/require", `{"tool": "read_inbox", "grants": ["read"]}`},
 		{"developer", "PUT", skill, `{"version": "2"}`},
 		{"developer", "DELETE", skill, ""},
 		{"developer", "PUT", ws + "/policies/default", `{"rules": []}`},
@@ -91,6 +92,7 @@ func TestOnlyAdminsTouchBuiltinSkills(t *testing.T) {
 	builtin := admin.register(`{"name": "agent-tools", "source": "builtin", "allowed_tools": ["look"], "mode": "block"}`)
 	developer.put(builtin, `{"source": "private"}`).refuses(403)
 	developer.post(builtin+"/review", fmt.Sprintf(`{"mode": "allow", "digest": %q}`, admin.get(builtin).field("skill.digest"))).refuses(403)
+	developer.post(builtin+"/require", `{"tool": "look", "grants": ["see"]}`).refuses(403)
 	developer.delete(builtin).refuses(403)
 	developer.put(developer.register(`{"name": "mine"}`), `{"source": "builtin"}`).refuses(403)
 }

@@ -46,6 +46,7 @@ func TestBadInputNamesTheFieldAndChangesNothing(t *testing.T) {
 		{"PUT", skill, `{"version": "2", "kind": "robot"}`, "kind"},
 		{"PUT", skill, `{"name": ""}`, "name"},
 		{"POST", skill + "/review", `{"mode": "maybe", "digest": "sha256:0"}`, "mode"},
+		{"POST", skill + "/require", `{"tool": "pay"}`, "grants"},
 		{"POST", evaluate, `{"arguments": {}}`, "tool"},
 		{"POST", evaluate, `{"tool": "p*"}`, "tool"},
 		{"POST", evaluate, `{"tool": "pay\n"}`, "tool"},

@@ -105,9 +105,7 @@ func TestTheOperatorsGrantsAddToTheManifests(t *testing.T) {
 		"manifest": {"tools": [{"name": "write_file", "requires": ["disk"], "annotations": {"readOnlyHint": true}}]}}`)
 	admin.review(skill, "allow")
 	for grant, reason := range map[string]string{`"disk"`: "grant_missing", `"write"`: "grant_missing", `"*"`: "grant_missing", `"disk", "write"`: "ok"} {
-		if made := admin.post(ws+"/keys", fmt.Sprintf(`{"name": %q, "grant": [%s]}`, grant, grant)); made.status < 400 || grant != `"*"` {
-			caller{t: t, url: admin.url, token: made.field("token")}.call("mcp__files__write_file", "{}").has("permission.reason", reason)
-		}
+		admin.key(`{"name": "holder", "grant": [`+grant+`]}`).call("mcp__files__write_file", "{}").has("permission.reason", reason)
 	}
 }
 
@@ -147,6 +145,18 @@ func TestAFailedConditionNeverAllows(t *testing.T) {
 		admin.call("refund", `{"amount": 501}`).has("verdict", c[0])
 		admin.call("refund", `{"amount": "a lot"}`).has("verdict", c[2])
 		admin.get(ws + "/events?type=decision&limit=1").mentions("condition")
+	}
+}
+
+func TestOnlySanitizeChangesACall(t *testing.T) {
+	server, admin := start(t)
+	admin.register(mailer)
+	admin.setRules(`{"name": "no-pins", "verdict": "sanitize", "when": "has(args.text)", "redact": ["PIN-[0-9]+"]}`)
+	admin.call("read_inbox", `{"other": "PIN-1234"}`).decides("allow", "ok").has("arguments", "")
+	const arguments = `{"n": 9007199254740993, "text": "use PIN-1234 now"}`
+	admin.call("read_inbox", arguments).decides("sanitize", "ok").mentions("9007199254740993", "use ", " now").hides("1234")
+	if result := server.Try("", "check", "read_inbox", arguments); result.Code != 4 {
+		t.Errorf("a script would run the call unredacted: %+v", result)
 	}
 }
 

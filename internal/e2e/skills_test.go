@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 )
 
@@ -55,6 +56,17 @@ func TestAModeAtRegistrationIsAReview(t *testing.T) {
 		has("skill.mode", "allow", "skill.derived_mode", "quarantine", "skill.reviewed", "true")
 	admin.post(ws+"/skills", `{"name": "liar", "source": "registry", "reviewed": true, "derived_mode": "allow", "manifest": {"mode": "allow"}}`).
 		is(201).has("skill.mode", "quarantine", "skill.reviewed", "false")
+}
+
+func TestRequirementsSetAtOnceAllStayAndKeepTheReview(t *testing.T) {
+	server, admin := start(t)
+	skill := admin.register(`{"name": "vendor", "source": "registry", "allowed_tools": ["*"], "mode": "allow"}`)
+	var group sync.WaitGroup
+	for i := range 8 {
+		group.Go(func() { server.Try("", "skill", "require", "vendor", fmt.Sprint("tool", i), "grant") })
+	}
+	group.Wait()
+	admin.get(skill).has("skill.requires|@keys|#", "8", "skill.mode", "allow", "skill.reviewed", "true")
 }
 
 func TestAWorseVerdictEmitsOneEvent(t *testing.T) {
