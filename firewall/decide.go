@@ -20,13 +20,10 @@ const (
 // Decide works out the verdict on a call: the strictest result of the five steps. All five always run,
 // so that the decision can be explained.
 func Decide(snapshot *Snapshot, caller *Caller, call *Call) (decision *Decision) {
-	d := &Decision{snapshot: snapshot, caller: caller, call: call}
-	for i := range d.steps {
-		d.steps[i].verdict = wire.Allow
-	}
+	d := &Decision{snapshot: snapshot, caller: caller, call: call, steps: [5]*result{passed, passed, passed, passed, passed}}
 	defer func() {
 		if cause := recover(); cause != nil {
-			d.steps[stepRules] = result{verdict: wire.Deny, reason: wire.ReasonError, detail: fmt.Sprintf("Callward failed while deciding (%T). Report this as a bug.", cause)}
+			d.steps[stepRules] = &result{verdict: wire.Deny, reason: wire.ReasonError, detail: fmt.Sprintf("Callward failed while deciding (%T). Report this as a bug.", cause)}
 		}
 		d.conclude()
 		decision = d
@@ -72,7 +69,7 @@ func (d *Decision) observing() bool {
 // raise gives a step a result, unless it already has one as strict.
 func (d *Decision) raise(step int, r result) {
 	if r.verdict.StricterThan(d.steps[step].verdict) {
-		d.steps[step] = r
+		d.steps[step] = new(r)
 	}
 }
 

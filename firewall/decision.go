@@ -5,7 +5,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/callward-dev/callward/policy"
 	"github.com/callward-dev/callward/skill"
 	"github.com/callward-dev/callward/wire"
 )
@@ -32,8 +31,7 @@ type Decision struct {
 	owners     []*owner
 	scratch    [2]*owner
 	named      *owner
-	input      policy.Input
-	steps      [5]result
+	steps      [5]*result
 	deciding   int
 	failures   []string
 	redactedBy []*wire.Rule
@@ -51,17 +49,20 @@ type result struct {
 	counted bool
 }
 
+// passed is the result of every step that had nothing to say. It is shared, so it is never changed.
+var passed = &result{verdict: wire.Allow}
+
 // conclude takes the verdict from the first of the strictest steps.
 func (d *Decision) conclude() {
 	d.deciding = 0
 	for i := range d.steps {
-		if d.steps[i].verdict.StricterThan(d.steps[d.deciding].verdict) {
+		if d.steps[i] != passed && d.steps[i].verdict.StricterThan(d.steps[d.deciding].verdict) {
 			d.deciding = i
 		}
 	}
-	step := &d.steps[d.deciding]
+	step := d.steps[d.deciding]
 	d.Verdict, d.Reason, d.Skill, d.Rule = step.verdict, step.reason, step.skill, ""
-	if rules := &d.steps[stepRules]; rules.verdict == d.Verdict {
+	if rules := d.steps[stepRules]; rules.verdict == d.Verdict {
 		d.Rule = rules.rule
 	}
 	if d.Verdict.Runs() {
@@ -80,7 +81,7 @@ func (d *Decision) Approve(answer string) {
 	d.answer, d.Verdict, d.Reason = answer, wire.Allow, wire.ReasonOK
 	if d.Arguments != nil {
 		d.Verdict = wire.Sanitize
-	} else if slices.ContainsFunc(d.steps[:], func(r result) bool { return r.verdict == wire.Audit }) {
+	} else if slices.ContainsFunc(d.steps[:], func(r *result) bool { return r.verdict == wire.Audit }) {
 		d.Verdict = wire.Audit
 	}
 }

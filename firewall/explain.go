@@ -65,9 +65,9 @@ func (d *Decision) Steps() []wire.Step {
 // Explain is Steps with words for the steps that passed too.
 func (d *Decision) Explain() []wire.Step {
 	steps := d.Steps()
-	for i, passed := range []func() string{d.explainAllowList, d.explainSchema, d.explainGrant, d.explainMode, d.explainRules} {
+	for i, explain := range []func() string{d.explainAllowList, d.explainSchema, d.explainGrant, d.explainMode, d.explainRules} {
 		if d.steps[i].verdict == wire.Allow {
-			steps[i].Detail = strings.TrimSpace(passed() + " " + steps[i].Detail)
+			steps[i].Detail = strings.TrimSpace(explain() + " " + steps[i].Detail)
 		}
 	}
 	return steps

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/callward-dev/callward/internal/strictjson"
 	"github.com/callward-dev/callward/policy"
@@ -17,25 +18,33 @@ type ruleSet struct {
 	title, cure string
 }
 
+// inputs are reused, since making one would be a good part of a decision's time.
+var inputs = sync.Pool{New: func() any { return new(policy.Input) }}
+
 func (d *Decision) checkRules() {
 	call, snapshot := d.call, d.snapshot
-	d.input = policy.Input{
+	in := inputs.Get().(*policy.Input)
+	defer func() {
+		*in = policy.Input{}
+		inputs.Put(in)
+	}()
+	*in = policy.Input{
 		Tool: call.Key, Args: call.Args, RawArgs: call.Arguments, Grant: d.caller.Grant,
 		RunID: call.RunID, Cwd: call.Cwd, Home: call.Home, History: d.caller.History,
 	}
 	if rules := snapshot.Policy(d.caller.Policy); rules != nil {
-		d.applyPolicy(ruleSet{rules, "the policy", "Change the call, or the policy."})
+		d.applyPolicy(in, ruleSet{rules, "the policy", "Change the call, or the policy."})
 	} else if d.policyName() != wire.DefaultPolicy {
 		d.raise(stepRules, result{verdict: wire.Deny, reason: wire.ReasonError, detail: fmt.Sprintf("The policy %q does not exist. Create it.", d.caller.Policy)})
 	}
 	settings := snapshot.settings
 	if settings.Baseline {
-		d.applyGuard(ruleSet{policy.Baseline(), "the baseline", "Only switching the baseline off allows it."})
+		d.applyGuard(in, ruleSet{policy.Baseline(), "the baseline", "Only switching the baseline off allows it."})
 	} else if settings.Guardrails {
-		d.applyGuard(ruleSet{policy.Guardrails(), "the guardrails", ""})
+		d.applyGuard(in, ruleSet{policy.Guardrails(), "the guardrails", ""})
 	}
 	if snapshot.selfProtection != nil && (d.tool.builtin || settings.Baseline || settings.Guardrails) {
-		d.applyGuard(ruleSet{snapshot.selfProtection, "Callward's self-protection", "A person can do this themselves, outside the agent."})
+		d.applyGuard(in, ruleSet{snapshot.selfProtection, "Callward's self-protection", "A person can do this themselves, outside the agent."})
 	}
 	if d.Arguments != nil {
 		d.checkSanitized()
@@ -50,23 +59,25 @@ func (d *Decision) policyName() string {
 }
 
 // applyPolicy asks the policy once for each owner.
-func (d *Decision) applyPolicy(rules ruleSet) {
+func (d *Decision) applyPolicy(in *policy.Input, rules ruleSet) {
 	if len(d.tool.owners) == 0 {
-		d.apply(rules, rules.Decide(&d.input, ""), "")
+		d.apply(rules, rules.Decide(in, ""), "")
 	}
 	for _, o := range d.owners {
-		d.apply(rules, rules.Decide(&d.input, o.key), o.Name)
+		d.apply(rules, rules.Decide(in, o.key), o.Name)
 	}
 	if d.named != nil && !slices.Contains(d.owners, d.named) {
 		// Naming a skill brings in its rules, but not the default verdict.
-		if outcome := rules.Decide(&d.input, d.named.key); outcome.Rule != nil {
+		if outcome := rules.Decide(in, d.named.key); outcome.Rule != nil {
 			d.apply(rules, outcome, d.named.Name)
 		}
 	}
 }
 
 // applyGuard asks built-in rules, which look at arguments whoever owns the tool.
-func (d *Decision) applyGuard(rules ruleSet) { d.apply(rules, rules.Decide(&d.input, ""), "") }
+func (d *Decision) applyGuard(in *policy.Input, rules ruleSet) {
+	d.apply(rules, rules.Decide(in, ""), "")
+}
 
 func (d *Decision) apply(rules ruleSet, outcome policy.Outcome, skillName string) {
 	if outcome.Failure != "" && !slices.Contains(d.failures, outcome.Failure) {
@@ -77,8 +88,8 @@ func (d *Decision) apply(rules ruleSet, outcome policy.Outcome, skillName string
 		r.rule = outcome.Rule.Name
 	}
 	if r.verdict == wire.Allow {
-		if step := &d.steps[stepRules]; step.verdict == wire.Allow && step.rule == "" {
-			step.rule = r.rule
+		if r.rule != "" && d.steps[stepRules] == passed {
+			d.steps[stepRules] = &result{verdict: wire.Allow, rule: r.rule}
 		}
 		return
 	}

@@ -12,14 +12,22 @@ import (
 	"github.com/callward-dev/callward/wire"
 )
 
-func (d *Decision) checkAllowList() {
-	for _, patterns := range d.caller.Tools {
-		if !slices.ContainsFunc(patterns, func(p string) bool { return glob.Match(skill.ToolKey(p), d.call.Key) }) {
-			d.raise(stepAllowList, result{
-				verdict: wire.Deny, reason: wire.ReasonNotAllowlisted,
-				detail: fmt.Sprintf("%s is not among this key's tools %s. Use a key or session that has it.", d.call.Tool, brief(patterns)),
-			})
+// Excludes returns the first list in a chain of keys' tools that does not cover a tool, if there is one.
+func Excludes(chain [][]string, toolKey string) (tools []string, excluded bool) {
+	for _, tools := range chain {
+		if !slices.ContainsFunc(tools, func(pattern string) bool { return glob.Match(skill.ToolKey(pattern), toolKey) }) {
+			return tools, true
 		}
+	}
+	return nil, false
+}
+
+func (d *Decision) checkAllowList() {
+	if tools, excluded := Excludes(d.caller.Tools, d.call.Key); excluded {
+		d.raise(stepAllowList, result{
+			verdict: wire.Deny, reason: wire.ReasonNotAllowlisted,
+			detail: fmt.Sprintf("%s is not among this key's tools %s. Use a key or session that has it.", d.call.Tool, brief(tools)),
+		})
 	}
 	if d.tool.declared {
 		return

@@ -34,7 +34,7 @@ type digestForm1 struct {
 func (r *Record) ComputeDigest() (string, error) {
 	filled := r.WithDefaults()
 	form := digestForm1{
-		Form: 1, Name: r.Name, Kind: filled.Kind, Version: r.Version, Description: r.Description,
+		Form: 1, Name: r.OwnName(), Kind: filled.Kind, Version: r.Version, Description: r.Description,
 		Manifest: filled.Manifest, AllowedTools: r.AllowedTools, Network: r.Scopes.Network,
 		Data: r.Scopes.Data, Secrets: r.Scopes.Secrets, Capabilities: r.Scopes.Capabilities,
 		Files: make(map[string]string, len(r.Files)),

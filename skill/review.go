@@ -54,7 +54,12 @@ func (s *Skill) Tighten(mode Mode, by Setter) {
 }
 
 func (review *Review) covers(report *Report) bool {
-	if review == nil || review.Digest != report.Skill.Digest || report.Skill.RiskBand.Above(review.Band) {
+	return review != nil && review.Digest == report.Skill.Digest && review.Foresaw(report)
+}
+
+// Foresaw reports whether a scan has no finding that the review did not, and no higher band.
+func (review *Review) Foresaw(report *Report) bool {
+	if report.Skill.RiskBand.Above(review.Band) {
 		return false
 	}
 	seen := make(map[FindingID]bool, len(review.Findings))

@@ -19,6 +19,7 @@ func (a *App) keepHouse(ctx context.Context) {
 	for _, c := range []chore{
 		{"indexing events", time.Second, a.Store.IndexEvents},
 		{"expiring approvals", time.Second, a.Admin.ExpireOverdue},
+		{"pruning the relay's notes", 10 * time.Second, a.Store.PruneNotes},
 		{"rescanning skills", time.Hour, a.Registry.RescanOutdated},
 	} {
 		group.Go(func() { a.repeat(ctx, c) })

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"math"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,6 +13,13 @@ import (
 
 type waitQuery struct {
 	Seconds float64 `query:"wait"`
+}
+
+func (q waitQuery) duration() (time.Duration, error) {
+	if q.Seconds < 0 || math.IsNaN(q.Seconds) {
+		return 0, problem.Invalid("wait", "must be a number of seconds, from 0 up")
+	}
+	return time.Duration(min(q.Seconds, gate.MaxWait.Seconds()) * float64(time.Second)), nil
 }
 
 func init() { addRoutes((*Server).callRoutes) }
@@ -38,10 +46,10 @@ func (s *Server) callRoutes() {
 		return s.Gate.For(r.caller).PermissionSchema(r.ctx)
 	})
 	handle(s, agent("GET", "/approvals/{id}", "Get the state of this key's approval, waiting for it to change"), func(r request, in waitQuery) (wire.ApprovalStatus, error) {
-		if !(in.Seconds >= 0) {
-			return wire.ApprovalStatus{}, problem.Invalid("wait", "must be a number of seconds, from 0 up")
+		wait, err := in.duration()
+		if err != nil {
+			return wire.ApprovalStatus{}, err
 		}
-		wait := time.Duration(min(in.Seconds, gate.MaxWait.Seconds()) * float64(time.Second))
 		return s.Gate.For(r.caller).WaitApproval(r.ctx, r.PathValue("id"), wait)
 	})
 	handle(s, agent("POST", "/continuations", "Announce that an allowed call will be sent again with more input"), func(r request, in wire.Continuation) (none, error) {
