@@ -131,6 +131,10 @@ func (a *analysis) visitCall(e ast.Expr) {
 		args = append([]ast.Expr{call.Target()}, args...)
 	}
 	a.visitAll(args)
+	if len(args) == 2 && call.FunctionName() != "matches" && call.FunctionName() != operators.Add {
+		foldNames(args[0], args[1])
+		foldNames(args[1], args[0])
+	}
 	switch name := call.FunctionName(); name {
 	case operators.LogicalAnd, operators.LogicalOr, operators.LogicalNot, operators.NotStrictlyFalse, operators.Conditional,
 		operators.Index, operators.OptSelect, operators.OptIndex, "orValue", "hasValue", "startsWith", "endsWith",
@@ -158,6 +162,23 @@ func (a *analysis) visitCall(e ast.Expr) {
 			a.checkLiterals(args[len(args)-1], check)
 		}
 		a.scans = true
+	}
+}
+
+// foldNames rewrites the names that tool or skill is compared with, so that tool == "Bash" can be true.
+func foldNames(variable, names ast.Expr) {
+	fold := skill.Fold
+	if variable.AsIdent() == "tool" {
+		fold = skill.ToolKey
+	} else if variable.AsIdent() != "skill" {
+		return
+	}
+	for _, element := range names.AsList().Elements() {
+		foldNames(variable, element)
+	}
+	if name, ok := literal[types.String](names); ok {
+		folded := fold(string(name))
+		names.SetKindCase(ast.NewExprFactory().NewLiteral(names.ID(), types.String(folded)))
 	}
 }
 

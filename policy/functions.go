@@ -26,9 +26,9 @@ const errNoHost failure = "a URL has no host, or one that clients read different
 func functions() []cel.EnvOption {
 	texts := cel.ListType(cel.StringType)
 	options := []cel.EnvOption{
-		predicate("like", skill.Fold, func(text, pattern string) bool { return glob.Match(skill.Fold(pattern), text) }),
-		predicate("inDomain", address.Host, address.InDomain),
-		predicate("inCIDR", address.Host, inCIDR),
+		predicate("like", infallible(skill.Fold), func(text, pattern string) bool { return glob.Match(skill.Fold(pattern), text) }),
+		predicate("inDomain", soleHost, address.InDomain),
+		predicate("inCIDR", soleHost, inCIDR),
 		cel.Function("hasWildcard", cel.MemberOverload(overloadPrefix+"hasWildcard", []*cel.Type{cel.StringType}, cel.BoolType,
 			cel.UnaryBinding(func(p ref.Val) ref.Val { return types.Bool(fspath.HasWildcard(string(p.(types.String)))) }))),
 		hostTest("isPrivate", address.IsPrivate),
@@ -76,6 +76,19 @@ func literalCheck(function string) func(string) error {
 	return nil
 }
 
+// preparer gives a function's subject the form in which it is compared, or reports that it has none.
+type preparer func(string) (string, bool)
+
+func infallible(prepare func(string) string) preparer {
+	return func(text string) (string, bool) { return prepare(text), true }
+}
+
+// soleHost refuses a URL that clients read differently, since either answer about it could be the loose one.
+func soleHost(url string) (string, bool) {
+	host, other := address.Hosts(url)
+	return host, other == ""
+}
+
 func inCIDR(host, block string) bool {
 	ip, isIP := address.IP(host)
 	prefix, err := netip.ParsePrefix(block)
@@ -91,8 +104,8 @@ func textFunction(name string, result *cel.Type, f func(string) ref.Val) cel.Env
 func hostTest(name string, test func(host string) bool) cel.EnvOption {
 	return cel.Function(name, cel.MemberOverload(overloadPrefix+name, []*cel.Type{cel.StringType}, cel.BoolType,
 		cel.UnaryBinding(func(text ref.Val) ref.Val {
-			host, other := address.Hosts(string(text.(types.String)))
-			if other != "" {
+			host, ok := soleHost(string(text.(types.String)))
+			if !ok {
 				return types.WrapErr(errNoHost)
 			}
 			return types.Bool(test(host))
@@ -100,7 +113,7 @@ func hostTest(name string, test func(host string) bool) cel.EnvOption {
 }
 
 // predicate declares text.name(one) and text.name([several]), which is true if it is for any of them.
-func predicate(name string, prepare func(string) string, test func(text, candidate string) bool) cel.EnvOption {
+func predicate(name string, prepare preparer, test func(text, candidate string) bool) cel.EnvOption {
 	return cel.Function(name,
 		cel.MemberOverload(overloadPrefix+name, []*cel.Type{cel.StringType, cel.StringType}, cel.BoolType),
 		cel.MemberOverload(overloadPrefix+name+"_any", []*cel.Type{cel.StringType, cel.ListType(cel.StringType)}, cel.BoolType),
@@ -109,12 +122,15 @@ func predicate(name string, prepare func(string) string, test func(text, candida
 		}))
 }
 
-func testAny(subject, candidates ref.Val, prepare func(string) string, test func(text, candidate string) bool) ref.Val {
+func testAny(subject, candidates ref.Val, prepare preparer, test func(text, candidate string) bool) ref.Val {
 	raw, isText := subject.(types.String)
 	if !isText {
 		return types.NoSuchOverloadErr()
 	}
-	text := prepare(string(raw))
+	text, ok := prepare(string(raw))
+	if !ok {
+		return types.WrapErr(errNoHost)
+	}
 	if one, ok := candidates.(types.String); ok {
 		return types.Bool(test(text, string(one)))
 	}
@@ -151,7 +167,7 @@ func pathPredicate(name string, test func(p, other string) bool) []cel.EnvOption
 			cel.Overload(overloadPrefix+name+"_any", []*cel.Type{cel.DynType, cel.StringType, cel.ListType(cel.StringType)}, cel.BoolType),
 			cel.SingletonFunctionBinding(func(args ...ref.Val) ref.Val {
 				env := args[0].(*activation).env()
-				return testAny(args[1], args[2], env.Clean, func(p, other string) bool { return other != "" && test(p, env.Clean(other)) })
+				return testAny(args[1], args[2], infallible(env.Clean), func(p, other string) bool { return other != "" && test(p, env.Clean(other)) })
 			})),
 	}
 }

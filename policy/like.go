@@ -37,7 +37,7 @@ func prepareGlobs(step interpreter.InterpretableV2) (interpreter.InterpretableV2
 		globs = append(globs, g)
 		return false
 	}
-	if types.IsError(testAny(types.String(""), constant.Value(), skill.Fold, collect)) {
+	if types.IsError(testAny(types.String(""), constant.Value(), infallible(skill.Fold), collect)) {
 		return step, nil
 	}
 	return interpreter.NewCall(call.ID(), call.Function(), call.OverloadID(), call.Args(), func(args ...ref.Val) ref.Val {

@@ -95,6 +95,9 @@ func (r *reader) object(args map[string]any, env shell.Env) {
 			o.programArgs, members[i].role = list, roleText
 		case text != "" && (m.role == roleCwd || m.role == roleFolder && hasCommand):
 			r.Add(shell.AsName, text, env)
+			if r.Truncated {
+				return
+			}
 			o.env.Cwd, members[i].role = env.Clean(text), roleText
 		}
 	}

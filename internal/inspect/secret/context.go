@@ -105,7 +105,8 @@ func matchValue(text string, start int, name string) Match {
 	case endsWith(name, "authorization") || endsWith(name, "cookie"):
 		stops = "\r\n\"'`"
 	}
-	if start == len(text) || strings.IndexByte("$<{[(%*:=", text[start]) >= 0 || strings.HasPrefix(text[start:], "-----BEGIN ") {
+	isReference := start < len(text) && strings.IndexByte("$<{[(%*:=", text[start]) >= 0 && (text[start] != '$' || text[start-1] != '\'')
+	if start == len(text) || isReference || strings.HasPrefix(text[start:], "-----BEGIN ") {
 		return Match{}
 	}
 	value := text[start:min(len(text), start+longestValue)]

@@ -51,8 +51,8 @@ var families = [...]token{
 	{"shopify_token", "shpat_ shpss_", alnum, 32, 32},
 	{"vault_token", "hvs.", urlSafe, 24, unbounded},
 	{"age_key", "AGE-SECRET-KEY-1", upper | digit, 58, 58},
-	{"callward_token", "cw_", urlSafe, 32, unbounded},
-	{kindJWT, "eyJ", urlSafe, 10, 2048},
+	{"callward_token", "cw_", alnum, 32, unbounded},
+	{kindJWT, "eyJ", alnum, 10, unbounded},
 	{KindAuthorization, "Bearer bearer BEARER", urlSafe | dot | base64Sign, 8, unbounded},
 }
 

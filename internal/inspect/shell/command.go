@@ -89,7 +89,7 @@ func (w *walker) operate(c *Command, in stream) {
 	p := programNamed(c.Name)
 	w.splitArguments(c, &p, false)
 	operands := c.Operands
-	if p.skipsFirstUnless != "" && len(operands) > 0 && !c.hasFlag(p.skipsFirstUnless) {
+	if p.skipsFirstUnless != "" && len(operands) > 0 && !slices.ContainsFunc(c.Flags, p.givesFirst) {
 		operands = operands[1:]
 	}
 	if c.hasFlag(p.editsWith) {
@@ -138,6 +138,13 @@ func (w *walker) operateSpecially(c *Command, p *program, operands []string, in 
 		if !c.hasFlag(" -l ") {
 			w.use(AsURL, first)
 		}
+	case "curl":
+		for _, v := range p.values {
+			if parts := strings.SplitN(v.value, ":", 3); len(parts) == 3 && isOneOf(v.flag, " --resolve --connect-to ") {
+				w.use(AsURL, parts[2])
+			}
+		}
+		return false
 	case "git":
 		w.git(operands)
 		return false

@@ -105,6 +105,9 @@ func (w *walker) unwrap(c *Command, p program, skipped int, in stream) stream {
 		w.use(AsName, p.value(" -i "))
 		remote := Command{Args: rest[1:]} // flags may follow the host
 		rest = append(rest[:1:1], w.splitArguments(&remote, &p, true)...)
+		for len(rest) > 2 && strings.HasPrefix(rest[0], "$") && strings.HasPrefix(rest[1], "$") {
+			rest = rest[1:] // variables that hold options
+		}
 		w.env = Env{}
 	}
 	rest = rest[min(skipped, len(rest)):]

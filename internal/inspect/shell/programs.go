@@ -135,6 +135,11 @@ func (p *program) readFlag(c *Command, word string) (flag, value string, hasValu
 	return flag, "", false
 }
 
+// givesFirst reports whether flag, which may be cut short, is one of skipsFirstUnless.
+func (p *program) givesFirst(flag string) bool {
+	return isOneOf(flag, p.skipsFirstUnless) || len(flag) > len("--") && strings.Contains(p.skipsFirstUnless, " "+flag)
+}
+
 func (p *program) valueOf(flag string) (use Use, takesValue bool) {
 	for i, list := range [...]string{p.text, p.name, p.read, p.write, p.upload, p.url} {
 		if isOneOf(flag, list) {
@@ -149,7 +154,7 @@ func (p *program) valueOf(flag string) (use Use, takesValue bool) {
 func (p *program) guessValue(flag string) Use {
 	has := func(part string) bool { return strings.Contains(flag, part) }
 	switch {
-	case p.operands == AsText || slices.ContainsFunc([]string{"message", "title", "descr", "exclude", "ignore", "comment", "prompt"}, has):
+	case p.operands == AsText || isOneOf(flag, p.editsWith) || slices.ContainsFunc([]string{"message", "title", "descr", "exclude", "ignore", "comment", "prompt"}, has):
 		return AsText
 	case slices.ContainsFunc([]string{"key", "cert", "config", "env", "identity", "cred"}, has):
 		return AsName

@@ -106,6 +106,11 @@ func (s *Script) AddCode(code string, env Env) { s.start(len(code), env).code(co
 
 // Add records one use of a path or a URL.
 func (s *Script) Add(use Use, word string, env Env) {
+	s.given += len(word)
+	s.add(use, word, env)
+}
+
+func (s *Script) add(use Use, word string, env Env) {
 	if word == "" || use == AsText {
 		return
 	}
@@ -121,7 +126,7 @@ func (s *Script) Add(use Use, word string, env Env) {
 	case use == asUpload:
 		if at := strings.IndexAny(word, "@<"); at == 0 || at > 0 && word[at-1] == '=' {
 			file, _, _ := strings.Cut(word[at+1:], ";")
-			s.Add(AsRead, file, env)
+			s.add(AsRead, file, env)
 		}
 		return
 	case use == asRemote:
@@ -180,13 +185,13 @@ func (s *Script) AddPatch(patch string, env Env) {
 		action, file, _ := strings.Cut(strings.TrimSpace(line), ": ")
 		switch file = strings.TrimSpace(file); action {
 		case "*** Add File", "*** Update File":
-			s.Add(AsWrite, file, env)
+			s.add(AsWrite, file, env)
 			updated = file
 		case "*** Delete File":
-			s.Add(AsDelete, file, env)
+			s.add(AsDelete, file, env)
 		case "*** Move to":
-			s.Add(AsMove, updated, env)
-			s.Add(AsWrite, file, env)
+			s.add(AsMove, updated, env)
+			s.add(AsWrite, file, env)
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 const (
 	maxSources     = 16
-	maxStreamBytes = 1 << 16
+	maxStreamBytes = 8 << 10
 	maxLoopRounds  = 16
 )
 
@@ -84,7 +84,7 @@ func (w *walker) statement(statement *syntax.Stmt, in stream) stream {
 	default:
 		w.inside(cmd, in)
 	}
-	return stream{}
+	return stream{sources: []string{}} // some output, of which nothing is known
 }
 
 // inside follows the statements and words of any other construct, taking every branch.
@@ -99,7 +99,10 @@ func (w *walker) inside(outer syntax.Node, in stream) {
 			w.statement(n, in)
 			return false
 		case *syntax.Word:
-			w.text(n)
+			// Arithmetic runs a substitution that it finds in an index, even a quoted one.
+			if text := w.text(n).current(); strings.Contains(text, "[$") || strings.Contains(text, "[`") {
+				w.Unresolved = true
+			}
 			return false
 		}
 		if depth > maxParserFrames {
@@ -170,8 +173,12 @@ func (w *walker) redirect(redirect *syntax.Redirect, in stream) stream {
 			return stream{}
 		}
 		// An unknown word in a document matters only if a shell is given it, which isExact tells.
-		document := expansion{walker: w, isDocument: true}
-		document.parts(redirect.Hdoc.Parts, true)
+		document := expansion{walker: w}
+		if end := redirect.Word.Lit(); end == "" || strings.Contains(end, `\`) {
+			document.add(redirect.Hdoc.Lit())
+		} else {
+			document.quoted(redirect.Hdoc.Parts, "$`\\")
+		}
 		return stream{sources: document.sources, text: document.current(), isExact: !document.isUnknown}
 	}
 	target := w.text(redirect.Word)
@@ -200,7 +207,7 @@ func (w *walker) use(use Use, word string) {
 	// Some shells let ".*" match "..", and a relative path is as uncertain as its folder.
 	mayClimb := strings.Contains(word, ".*/") || strings.Contains(word, ".?/") || strings.Contains(word, ".[")
 	count := len(w.Paths)
-	w.Add(use, word, w.env)
+	w.add(use, word, w.env)
 	if len(w.Paths) > count && (mayClimb || w.isDirUncertain && word[0] != '/') {
 		w.Unresolved = true
 	}
@@ -251,8 +258,8 @@ func (w *walker) set(name, value string) {
 	if w.spend(len(value)) {
 		w.variables[name] = value
 	}
-	if isOneOf(name, " PATH HOME CDPATH ENV BASH_ENV PROMPT_COMMAND PS4 PAGER EDITOR NODE_OPTIONS GIT_SSH_COMMAND GIT_EXTERNAL_DIFF GIT_PAGER ") ||
-		strings.HasPrefix(name, "LD_") || strings.HasPrefix(name, "DYLD_") {
+	if isOneOf(name, " PATH HOME CDPATH ENV BASH_ENV PROMPT_COMMAND PS4 PAGER EDITOR NODE_OPTIONS PYTHONPATH ") ||
+		strings.HasPrefix(name, "LD_") || strings.HasPrefix(name, "DYLD_") || strings.HasPrefix(name, "GIT_") {
 		w.Unresolved = true
 	}
 }

@@ -25,7 +25,7 @@ type expansion struct {
 	pieces    []string
 	isStarted bool
 
-	isUnknown, isDocument bool
+	isUnknown bool
 	// sources names the programs that were substituted, and substituted is the text of any <(...).
 	sources     []string
 	substituted string
@@ -126,7 +126,7 @@ func (e *expansion) parts(parts []syntax.WordPart, isQuoted bool) {
 	for _, part := range parts {
 		switch p := part.(type) {
 		case *syntax.Lit:
-			e.add(e.unescape(p.Value, ""))
+			e.add(unescape(p.Value, ""))
 		case *syntax.SglQuoted:
 			value := p.Value
 			if p.Dollar {
@@ -134,7 +134,7 @@ func (e *expansion) parts(parts []syntax.WordPart, isQuoted bool) {
 			}
 			e.add(value)
 		case *syntax.DblQuoted:
-			e.doubleQuoted(p)
+			e.quoted(p.Parts, "$`\"\\")
 		case *syntax.ParamExp:
 			e.addValue(e.parameter(p), isQuoted)
 		case *syntax.CmdSubst:
@@ -154,15 +154,16 @@ func (e *expansion) parts(parts []syntax.WordPart, isQuoted bool) {
 	}
 }
 
-func (e *expansion) doubleQuoted(quoted *syntax.DblQuoted) {
-	if len(quoted.Parts) == 0 {
+// quoted expands the inside of double quotes or of a here-document, where only some characters have escapes.
+func (e *expansion) quoted(parts []syntax.WordPart, escaped string) {
+	if len(parts) == 0 {
 		e.add("")
 	}
-	for i, part := range quoted.Parts {
+	for i, part := range parts {
 		if literal, ok := part.(*syntax.Lit); ok {
-			e.add(e.unescape(literal.Value, "$`\"\\"))
+			e.add(unescape(literal.Value, escaped))
 		} else {
-			e.parts(quoted.Parts[i:i+1], true)
+			e.parts(parts[i:i+1], true)
 		}
 	}
 }
@@ -175,8 +176,8 @@ func (e *expansion) descend(part syntax.Node) {
 }
 
 // unescape drops the backslash before each of the characters, or before any if there are none.
-func (e *expansion) unescape(text, characters string) string {
-	if e.isDocument || !strings.Contains(text, `\`) {
+func unescape(text, characters string) string {
+	if !strings.Contains(text, `\`) {
 		return text
 	}
 	out := make([]byte, 0, len(text))
