@@ -4,6 +4,7 @@ package strictjson
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"reflect"
 	"strconv"
@@ -47,8 +48,8 @@ func CheckDepth(data []byte) error {
 }
 
 func tooDeep(decoder *jsontext.Decoder) error {
-	field, _, _ := strings.Cut(fieldPath(decoder.StackPointer()), ".")
-	return problem.At(problem.StatusMalformed, field, "JSON nesting is past the limit of %d levels; flatten it", MaxDepth)
+	path := fieldPath(decoder.StackPointer())
+	return problem.At(problem.StatusMalformed, path[:1+strings.IndexAny(path[1:]+".", ".[")], "JSON nesting is past the limit of %d levels; flatten it", MaxDepth)
 }
 
 // Canonical returns valid JSON with sorted keys and without spacing. Numbers keep every digit.
@@ -89,12 +90,9 @@ func fieldPath(pointer jsontext.Pointer) string {
 			path.WriteString("." + token)
 		}
 	}
-	if path.Len() == 0 {
-		return "body"
-	}
 	const longest = 200
 	text := strings.TrimPrefix(path.String(), ".")
-	return strings.ToValidUTF8(text[:min(len(text), longest)], "")
+	return cmp.Or(strings.ToValidUTF8(text[:min(len(text), longest)], ""), "body")
 }
 
 func describe(t reflect.Type) string {

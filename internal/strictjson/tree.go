@@ -94,7 +94,7 @@ func readArray(decoder *jsontext.Decoder) (any, error) {
 }
 
 func readNumber(decoder *jsontext.Decoder, literal string) (any, error) {
-	if whole, err := strconv.ParseInt(literal, 10, 64); err == nil {
+	if whole, err := strconv.ParseInt(literal, 10, 64); err == nil && literal != "-0" {
 		return whole, nil
 	}
 	exponent := 0
