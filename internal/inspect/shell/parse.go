@@ -50,16 +50,18 @@ func (s *Script) start(size int, env Env) *walker {
 // spend reports whether there is room for size more bytes of work.
 func (s *Script) spend(size int) bool {
 	if s.spent += size; s.spent > spendFactor*s.given+spendAllowance || len(s.Commands) > MaxCommands {
-		s.Truncated, s.Unresolved = true, true
+		s.truncate()
 	}
 	return !s.Truncated
 }
+
+func (s *Script) truncate() { s.Truncated, s.Unresolved = true, true }
 
 // nested returns the walker for a subshell, or false at a limit.
 func (w *walker) nested() (*walker, bool) {
 	inner := *w
 	if inner.depth++; inner.depth > MaxDepth {
-		w.Truncated, w.Unresolved = true, true
+		w.truncate()
 	}
 	return &inner, !w.Truncated
 }
@@ -94,6 +96,13 @@ func (w *walker) parse(text string, language syntax.LangVariant, in stream) (out
 	if !w.spend(len(text)) {
 		return stream{}, len(text)
 	}
+	defer func() {
+		// The text is hostile and the grammar large. A fault on it must stop the call, not the process.
+		if recover() != nil {
+			w.truncate()
+			parsed = len(text)
+		}
+	}()
 	parser := parsers.Get().(*syntax.Parser)
 	syntax.Variant(language)(parser)
 	var source io.Reader = strings.NewReader(text)
@@ -105,7 +114,7 @@ func (w *walker) parse(text string, language syntax.LangVariant, in stream) (out
 	for statement, err := range parser.StmtsSeq(source) {
 		if err != nil {
 			if errors.Is(err, errTooDeep) {
-				w.Truncated, w.Unresolved = true, true
+				w.truncate()
 			}
 			w.statements(line, in)
 			return stream{}, parsed
@@ -115,7 +124,7 @@ func (w *walker) parse(text string, language syntax.LangVariant, in stream) (out
 			line = line[:0]
 		}
 		if line = append(line, statement); w.Truncated || len(line) > MaxCommands {
-			w.Truncated, w.Unresolved = true, true
+			w.truncate()
 			return stream{}, len(text)
 		}
 		parsed = min(int(statement.End().Offset()), len(text)-1) //nolint:gosec // It is an offset in text.

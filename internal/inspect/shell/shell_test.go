@@ -93,12 +93,16 @@ func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
 		"sudo -u a env -S 'b c' xargs -I{} sh -c \"$(d)\" | ssh h -t e", "find . ! -name a -exec b {} +; cat <<-E | python -\n\topen('a/b')\nE",
 		"for a in {1..3}; do x[$a]=${b:-`c`}; done; [[ a =~ b ]]; declare -a c=(1)", `cmd /c del C:\a; bash +o x -c a b c; tar -C a b; curl -F a=@b`,
+		"for 0 A(0)", "function a b { c }; repeat 2 d; echo ${${a}[1]} =(b) *(.)",
 	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, script string) {
 		s := shell.Parse(script, env)
-		if !s.Unresolved && (s.Truncated || slices.ContainsFunc(s.Commands, func(c *shell.Command) bool { return !c.Resolved })) {
+		if s.Truncated && len(script) < shell.MaxDepth {
+			t.Errorf("%q was not read to its end", script)
+		}
+		if !s.Unresolved && slices.ContainsFunc(s.Commands, func(c *shell.Command) bool { return !c.Resolved }) {
 			t.Errorf("%q is not reported as unresolved", script)
 		}
 	})

@@ -55,7 +55,7 @@ func (w *walker) statements(list []*syntax.Stmt, in stream) (out stream) {
 
 func (w *walker) statement(statement *syntax.Stmt, in stream) stream {
 	if w.depth++; w.depth > MaxDepth {
-		w.Truncated, w.Unresolved = true, true
+		w.truncate()
 	}
 	defer func() { w.depth-- }()
 	if !w.spend(1) {
@@ -106,7 +106,7 @@ func (w *walker) inside(outer syntax.Node, in stream) {
 			return false
 		}
 		if depth > maxParserFrames {
-			w.Truncated, w.Unresolved = true, true
+			w.truncate()
 			return false
 		}
 		depth++
@@ -153,7 +153,7 @@ func isPipe(link *syntax.BinaryCmd) bool { return link.Op == syntax.Pipe || link
 
 func (w *walker) loop(loop *syntax.ForClause, in stream) {
 	over, isList := loop.Loop.(*syntax.WordIter)
-	if !isList {
+	if !isList || over.Name == nil {
 		w.inside(loop, in)
 		return
 	}
