@@ -1,0 +1,204 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/callward-dev/callward/client"
+	"github.com/callward-dev/callward/wire"
+)
+
+func init() {
+	suites["gateway"], suites["wrap"] = benchGateway, benchWrap
+	children["mcp-http"], children["mcp-stdio"], children["reverse-proxy"] = serveEchoHTTP, serveEchoStdio, serveReverseProxy
+}
+
+const echoArguments = `{"amount":%d,"currency":"EUR","customer":"cus_4f9a21c7","note":"Refund for the order that arrived late.","tags":["refund","priority"]}`
+
+// echoCalls returns calls of the echo server's tool, and what each one's result has.
+func echoCalls(tool string) []exchange {
+	calls := make([]exchange, 256)
+	for i := range calls {
+		arguments := fmt.Sprintf(echoArguments, i)
+		calls[i] = exchange{fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, i, tool, arguments), arguments}
+	}
+	return calls
+}
+
+// guardEcho registers the echo server among 1,000 rules, one of which is about its tool.
+func guardEcho(n *node, connection string) (token string) {
+	workload{rules: 999, skills: 100}.install(n)
+	policy := must(n.admin.Policy(n.b.ctx, wire.DefaultPolicy))
+	rules := append(policy.Rules, wire.Rule{Name: "large", ToolNameGlob: "echo.*", When: "args.amount > 500", Verdict: wire.Deny})
+	must(n.admin.PutPolicy(n.b.ctx, wire.DefaultPolicy, must(json.Marshal(wire.Policy{Rules: rules}))))
+	n.register(`{"name":"echo","kind":"mcp_server","source":"byo_mcp","mode":"allow"` + connection + `}`)
+	return n.agentToken()
+}
+
+// stoppedCalls are what the schema and the rule must stop, to show that both are in force.
+func stoppedCalls() []exchange {
+	call := echoCalls("pay")[0].body
+	return []exchange{{strings.Replace(call, "EUR", "XXX", 1), `"isError":true`}, {strings.Replace(call, `"amount":0`, `"amount":501`, 1), `"isError":true`}}
+}
+
+// benchGateway loads the HTTP gateway, which checks a key, a schema and rules and stores each decision,
+// beside a proxy that checks nothing.
+func benchGateway(b *bench) {
+	echo, n := b.child("mcp-http"), b.serve()
+	token := guardEcho(n, fmt.Sprintf(`,"connection":{"url":%q,"headers":{"Authorization":"Bearer upstream"}}`, echo.URL))
+	ours := load{n.URL + "/api/v1/firewall/mcp/echo", bearer(token), stoppedCalls()}
+	ours.run(1, *duration/10)
+	theirs := load{b.child("reverse-proxy", echo.URL).URL, ours.header, nil}
+
+	ours.exchanges, theirs.exchanges = echoCalls("pay"), echoCalls("pay")
+	before, answered := n.lastEvent(), 0
+	rates := b.alternate(func() float64 {
+		result := ours.run(32, *duration)
+		answered += result.requests
+		return result.rate
+	}, theirs.rate)
+	b.expect(n.lastEvent()-before >= answered, "%d calls were answered and %d events stored", answered, n.lastEvent()-before)
+	b.compare("calls, 32 connections", perSecond, rates[0], "httputil.ReverseProxy", rates[1], atLeast(0.8))
+	b.report("peak memory under that load", mebibytes, n.peakMemory(), atMost(100<<20))
+	medians := b.alternate(ours.latency, theirs.latency)
+	b.compare("median, 1 connection", seconds, medians[0], "httputil.ReverseProxy", medians[1], target{})
+
+	ours.exchanges, theirs.exchanges = echoCalls("stream"), echoCalls("stream")
+	rates = b.alternate(ours.rate, theirs.rate)
+	b.compare("calls answered as event streams, 32 connections", perSecond, rates[0], "httputil.ReverseProxy", rates[1], atLeast(0.8))
+
+	ours.exchanges, theirs.exchanges = echoCalls("large"), echoCalls("large")
+	medians = b.alternate(ours.latency, theirs.latency)
+	b.compare("median, a result of 32 MiB", seconds, medians[0], "httputil.ReverseProxy", medians[1], target{})
+	b.report("peak memory with those results", mebibytes, n.peakMemory(), target{})
+}
+
+// benchWrap times a call through wrap beside the same call made directly, plus one evaluate request.
+func benchWrap(b *bench) {
+	n := b.serve()
+	token := guardEcho(n, "")
+	self := must(os.Executable())
+	direct := b.pipe(exec.Command(self, "-"))
+	wrap := n.command("wrap", "--name", "echo", "--", self, "-")
+	wrap.Env = append(wrap.Env, "CALLWARD_URL="+n.URL, "CALLWARD_TOKEN="+token)
+	wrapped := b.pipe(wrap)
+	wrapped(stoppedCalls())()
+
+	agent := client.New(n.URL, token)
+	evaluate := func() float64 {
+		call := wire.Call{Tool: "echo.pay", Arguments: fmt.Appendf(nil, echoArguments, 1)}
+		return medianFor(*duration/2, func(int) {
+			b.expect(must(agent.Evaluate(b.ctx, call)).Verdict == wire.Allow, "evaluate did not allow the call")
+		})
+	}
+	for _, tool := range [][2]string{{"pay", "a server that answers at once"}, {"work", "a server that works for 1 ms"}, {"large", "a result of 32 MiB"}} {
+		medians := b.alternate(wrapped(echoCalls(tool[0])), direct(echoCalls(tool[0])), evaluate)
+		b.compare("median, "+tool[1], seconds, medians[0], "direct + one evaluate", medians[1]+medians[2], atMost(1.2))
+	}
+}
+
+func medianFor(length time.Duration, work func(i int)) float64 {
+	var samples []float64
+	for start := time.Now(); time.Since(start) < length; {
+		samples = append(samples, timed(1, func() { work(len(samples)) }))
+	}
+	return median(samples)
+}
+
+// pipe starts the echo server's command, and returns a maker of sides that time calls to it.
+func (b *bench) pipe(cmd *exec.Cmd) func([]exchange) func() float64 {
+	cmd.Env, cmd.Stderr = append(cmd.Environ(), childVariable+"=mcp-stdio"), os.Stderr
+	input, output := must(cmd.StdinPipe()), bufio.NewScanner(must(cmd.StdoutPipe()))
+	output.Buffer(nil, 64<<20)
+	b.check(cmd.Start())
+	b.cleanup(func() { _ = input.Close(); _ = cmd.Wait() })
+	return func(calls []exchange) func() float64 {
+		return func() float64 {
+			return medianFor(*duration/2, func(i int) {
+				call := calls[i%len(calls)]
+				must(io.WriteString(input, call.body+"\n"))
+				b.expect(output.Scan() && bytes.Contains(output.Bytes(), []byte(call.want)), "%.300s", output.Bytes())
+			})
+		}
+	}
+}
+
+// echo answers an MCP request. A call's result has its arguments.
+func echo(request []byte) (response []byte, tool string) {
+	var m struct {
+		ID     jsontext.Value `json:"id"`
+		Method string         `json:"method"`
+		Params struct {
+			Name      string         `json:"name"`
+			Arguments jsontext.Value `json:"arguments"`
+		} `json:"params"`
+	}
+	if err := json.Unmarshal(request, &m); err != nil || m.Method != "tools/call" {
+		var tools []string
+		for _, name := range []string{"pay", "stream", "work", "large"} {
+			tools = append(tools, fmt.Sprintf(`{"name":%q,"inputSchema":%s}`, name, paymentSchema))
+		}
+		return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":{"tools":[%s]}}`, m.ID, strings.Join(tools, ",")), ""
+	}
+	text := "Done."
+	switch m.Params.Name {
+	case "large":
+		text = strings.Repeat("0123456789abcdef", 2<<20)
+	case "work":
+		time.Sleep(time.Millisecond)
+	}
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":{"structuredContent":%s,"content":[{"type":"text","text":"%s"}]}}`, m.ID, m.Params.Arguments, text), m.Params.Name
+}
+
+func serveEchoHTTP(address string, _ []string) error {
+	return listenAndServe(address, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		request, _ := io.ReadAll(r.Body) // A cut request gets a wrong answer, which the load reports.
+		response, tool := echo(request)
+		if tool != "stream" {
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = w.Write(response)
+			return
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprintf(w, "event: message\ndata: %s\n\n", response)
+		_ = http.NewResponseController(w).Flush()
+	}))
+}
+
+func serveEchoStdio(string, []string) error {
+	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
+		response, _ := echo(input.Bytes())
+		if _, err := os.Stdout.Write(append(response, '\n')); err != nil {
+			return err
+		}
+	}
+	os.Exit(0)
+	return nil
+}
+
+func serveReverseProxy(address string, args []string) error {
+	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(args[0])))
+	// With the default of two idle connections it would spend its time connecting.
+	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 256}
+	return listenAndServe(address, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Otherwise a stream's first flush can close the request's body under the proxy.
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		proxy.ServeHTTP(w, r)
+	}))
+}
+
+func listenAndServe(address string, handler http.Handler) error {
+	return (&http.Server{Addr: address, Handler: handler, ReadHeaderTimeout: time.Minute}).ListenAndServe()
+}
