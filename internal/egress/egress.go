@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/callward-dev/callward/internal/inline"
 )
 
 const maxRedirects = 5
@@ -75,7 +77,7 @@ func newPool(r reach) pool {
 		IdleConnTimeout:     50 * time.Second,
 		TLSHandshakeTimeout: 15 * time.Second,
 	}
-	return pool{reach: r, client: &http.Client{Transport: transport, CheckRedirect: checkRedirect}}
+	return pool{reach: r, client: &http.Client{Transport: &inline.Transport{Base: transport}, CheckRedirect: checkRedirect}}
 }
 
 // checkRedirect follows only what repeats the request at the same origin. Stored credentials travel in

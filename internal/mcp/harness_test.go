@@ -340,9 +340,11 @@ func (r *rig) connect(wait time.Duration) *peer {
 	command, _ := r.serveStdio(r.t)
 	stdin, toWrap := io.Pipe()
 	fromWrap, stdout := io.Pipe()
-	agent := client.New(r.url, r.token)
-	r.t.Cleanup(agent.HTTP.CloseIdleConnections)
-	firewall := mcp.Remote(func(context.Context) (*client.Client, error) { return agent, nil })
+	firewall := mcp.Remote(func(context.Context) (*client.Client, error) {
+		agent := client.New(r.url, r.token)
+		r.t.Cleanup(agent.HTTP.CloseIdleConnections)
+		return agent, nil
+	})
 	wrap := mcp.Wrap{Firewall: firewall, Name: "srv", Wait: wait, Stdin: stdin, Stdout: stdout, Stderr: io.Discard}
 	running.Go(func() { wrap.Run(ctx, exec.Command(command[0], command[1:]...)); stdout.Close(); stdin.Close() })
 	go eachLine(fromWrap, func(line string) { p.messages <- line })

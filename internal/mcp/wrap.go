@@ -82,7 +82,7 @@ func (w *Wrap) newSession(ctx context.Context, toServer io.Writer) *session {
 	home, _ := os.UserHomeDir()
 	s := &session{
 		ctx: ctx, toClient: newLineWriter(w.Stdout), toServer: newLineWriter(toServer), log: w.Stderr,
-		deciding: make(chan struct{}, maxDeciding), flights: map[string]*flight{},
+		deciding: make(chan struct{}, maxDeciding), workers: workers{jobs: make(chan func())}, flights: map[string]*flight{},
 	}
 	s.relay = relay{
 		firewall: w.Firewall, server: w.Name, wait: w.Wait, origin: wire.Call{Via: wire.ViaWrap, Cwd: cwd, Home: home},
