@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"time"
 
@@ -82,7 +83,25 @@ func benchGateway(b *bench) {
 	ours.exchanges, theirs.exchanges = echoCalls("large"), echoCalls("large")
 	medians = b.alternate(ours.latency, theirs.latency)
 	b.compare("median, a result of 32 MiB", seconds, medians[0], "httputil.ReverseProxy", medians[1], target{})
-	b.report("peak memory with those results", mebibytes, n.peakMemory(), target{})
+	ours.exchanges, theirs.exchanges = largeCall(), largeCall()
+	medians = b.alternate(ours.latency, theirs.latency)
+	b.compare("median, an argument of 10 MiB", seconds, medians[0], "httputil.ReverseProxy", medians[1], target{})
+	b.report("peak memory with those messages", mebibytes, n.peakMemory(), target{})
+
+	for _, count := range []int{200, 2000} {
+		path := fmt.Sprint("/", count)
+		n.register(fmt.Sprintf(`{"name":"many%d","kind":"mcp_server","source":"byo_mcp","connection":{"url":%q}}`, count, echo.URL+path))
+		list := []exchange{{`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`, fmt.Sprintf(`"tool%d"`, count-1)}}
+		guarded, bare := load{fmt.Sprint(n.URL, "/api/v1/firewall/mcp/many", count), ours.header, list}, load{theirs.url + path, nil, list}
+		b.report(fmt.Sprintf("first listing of %d tools", count), seconds, guarded.run(1, *duration/10).slowest, target{})
+		medians = b.alternate(guarded.latency, bare.latency)
+		b.compare(fmt.Sprintf("later listings of %d tools", count), seconds, medians[0], "httputil.ReverseProxy", medians[1], target{})
+	}
+}
+
+func largeCall() []exchange {
+	note := strings.Repeat("One line of a long note. ", 10<<20/25)
+	return []exchange{{strings.Replace(echoCalls("pay")[7].body, "Refund", note, 1), `"amount":7`}}
 }
 
 // benchWrap times a call through wrap beside the same call made directly, plus one evaluate request.
@@ -136,7 +155,7 @@ func (b *bench) pipe(cmd *exec.Cmd) func([]exchange) func() float64 {
 }
 
 // echo answers an MCP request. A call's result has its arguments.
-func echo(request []byte) (response []byte, tool string) {
+func echo(request []byte, moreTools int) (response []byte, tool string) {
 	var m struct {
 		ID     jsontext.Value `json:"id"`
 		Method string         `json:"method"`
@@ -146,9 +165,12 @@ func echo(request []byte) (response []byte, tool string) {
 		} `json:"params"`
 	}
 	if err := json.Unmarshal(request, &m); err != nil || m.Method != "tools/call" {
-		var tools []string
-		for _, name := range []string{"pay", "stream", "work", "large"} {
-			tools = append(tools, fmt.Sprintf(`{"name":%q,"inputSchema":%s}`, name, paymentSchema))
+		tools := []string{"pay", "stream", "work", "large"}
+		for i := range moreTools {
+			tools = append(tools, fmt.Sprint("tool", i))
+		}
+		for i, name := range tools {
+			tools[i] = fmt.Sprintf(`{"name":%q,"description":"Sends a payment of the kind %d, and returns its receipt.","inputSchema":%s}`, name, i, paymentSchema)
 		}
 		return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":{"tools":[%s]}}`, m.ID, strings.Join(tools, ",")), ""
 	}
@@ -165,7 +187,11 @@ func echo(request []byte) (response []byte, tool string) {
 func serveEchoHTTP(address string, _ []string) error {
 	return listenAndServe(address, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		request, _ := io.ReadAll(r.Body) // A cut request gets a wrong answer, which the load reports.
-		response, tool := echo(request)
+		moreTools := 0
+		if r.URL.Path != "/" {
+			moreTools, _ = strconv.Atoi(r.URL.Path[1:])
+		}
+		response, tool := echo(request, moreTools)
 		if tool != "stream" {
 			w.Header().Set("Content-Type", "application/json")
 			_, _ = w.Write(response)
@@ -179,7 +205,7 @@ func serveEchoHTTP(address string, _ []string) error {
 
 func serveEchoStdio(string, []string) error {
 	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
-		response, _ := echo(input.Bytes())
+		response, _ := echo(input.Bytes(), 0)
 		if _, err := os.Stdout.Write(append(response, '\n')); err != nil {
 			return err
 		}
