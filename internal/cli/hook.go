@@ -10,6 +10,7 @@ import (
 
 	"github.com/callward-dev/callward/client"
 	"github.com/callward-dev/callward/internal/hook"
+	_ "github.com/callward-dev/callward/internal/hook/quickstart" // For its init.
 	"github.com/callward-dev/callward/internal/local"
 	"github.com/callward-dev/callward/wire"
 )
