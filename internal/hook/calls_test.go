@@ -25,6 +25,7 @@ func TestEachAgentGetsEachVerdict(t *testing.T) {
 		shell("echo denied").refuses("Not that one.")
 		shell("cat ~/.callward/admin.token").refuses("denied")
 		shell("callward protect --undo --yes").refuses("denied")
+		shell("callward hook register").refuses("denied")
 		shell("echo '{}' > ~/.claude/settings.json").refuses("denied")
 
 		shell("echo held " + agent).isHeld(m.URL)
@@ -51,6 +52,20 @@ func TestAHeldCallWaitsForAPerson(t *testing.T) {
 	}()
 	m.approve()
 	answer{<-done, dialects["codex"], t}.passes()
+}
+
+func TestTwoHooksThatWaitTogetherBothPass(t *testing.T) {
+	m := start(t)
+	done := make(chan bintest.Result, 2)
+	for _, agent := range []string{"cursor", "claude-code"} {
+		go func() {
+			done <- m.Try(m.event("cursor", "r", "Shell", command("echo held")), "hook", "run", agent, "--wait", "1m")
+		}()
+	}
+	m.approve()
+	answer{<-done, dialects["cursor"], t}.passes()
+	answer{<-done, dialects["cursor"], t}.passes()
+	m.call("cursor", "r", "Shell", command("echo held")).isHeld()
 }
 
 func TestACallSeenByTwoHooksNeedsOneApproval(t *testing.T) {

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/callward-dev/callward/wire"
+)
+
+func init() { suites["hook"] = benchHook }
+
+// benchHook times whole `hook run` processes beside Node.js doing nothing, which is the least that a
+// hook written in JavaScript costs. The guardrails are on, as `protect` leaves them.
+func benchHook(b *bench) {
+	version, err := exec.Command("node", "--version").Output()
+	if err != nil {
+		b.skip("hook run", "needs Node.js")
+		return
+	}
+	n := b.serve()
+	workload{rules: 1000, skills: 100}.install(n)
+	must(n.admin.UpdateSettings(b.ctx, wire.SettingsUpdate{Guardrails: new(true)}))
+	skills := filepath.Join(n.home, ".claude", "skills")
+	for i := range 100 {
+		folder := filepath.Join(skills, fmt.Sprint("notes-", i))
+		text := fmt.Sprintf("---\nname: notes-%d\ndescription: Takes notes.\n---\n%s", i, strings.Repeat("Keep each note short.\n", 400))
+		b.check(os.MkdirAll(folder, 0o700))
+		b.check(os.WriteFile(filepath.Join(folder, "SKILL.md"), []byte(text), 0o600))
+	}
+	for _, args := range [][]string{{"hook", "register"}, {"skill", "add", skills}} {
+		cmd := n.command(args...)
+		cmd.Env = append(cmd.Env, "CALLWARD_TOKEN="+n.adminToken)
+		b.check(cmd.Run())
+	}
+
+	cases := []struct {
+		measure, tool, arguments string
+		denied                   bool
+		runs                     int
+		goal                     target
+	}{
+		{"hook run, an allowed command", "Bash", `{"command": "git status && go test ./... | tail -5"}`, false, 40, atMost(0.5)},
+		{"hook run, a denied command", "Bash", `{"command": "cat ~/.callward/admin.token"}`, true, 40, atMost(0.5)},
+		{"hook run, loading one of 100 skills", "Skill", `{"skill": "notes-7"}`, false, 15, target{}},
+		{"hook run, writing 10 MiB", "Write", `{"file_path": "a.txt", "content": "` + strings.Repeat(`a line of text\n`, 10<<16) + `"}`, false, 3, target{}},
+	}
+	sides := []func() float64{func() float64 { return timed(40, func() { b.check(exec.Command("node", "-e", "0").Run()) }) }}
+	for _, c := range cases {
+		event := fmt.Sprintf(`{"session_id": %q, "cwd": %q, "hook_event_name": "PreToolUse", "tool_name": %q, "tool_input": %s}`, c.measure, n.home, c.tool, c.arguments)
+		sides = append(sides, func() float64 {
+			stored := n.lastEvent()
+			took := timed(c.runs, func() {
+				cmd := n.command("hook", "run", "claude-code", "--wait", "0s")
+				cmd.Env, cmd.Stdin = append(cmd.Env, "CLAUDE_CONFIG_DIR="), strings.NewReader(event)
+				answer := string(must(cmd.Output()))
+				b.expect(c.denied && strings.Contains(answer, "Callward denied") || !c.denied && answer == "", "%s: %s", c.measure, answer)
+			})
+			b.expect(n.lastEvent() >= stored+c.runs, "%s: not every decision was stored", c.measure)
+			return took
+		})
+	}
+	medians := b.alternate(sides...)
+	for i, c := range cases {
+		b.compare(c.measure, seconds, medians[i+1], "node -e 0 ("+strings.TrimSpace(string(version))+")", medians[0], c.goal)
+	}
+}
