@@ -41,6 +41,8 @@ type Setup struct {
 	TrustFile string
 	// OffSwitches are the settings with which a user turns every hook off.
 	OffSwitches []Switch
+	// Caveat tells the user when the agent will not run the hook.
+	Caveat string
 	// BashOnWindows says that commands go to Git Bash there, not to PowerShell.
 	BashOnWindows bool
 }

@@ -23,6 +23,7 @@ func gemini() Agent {
 		Setup: Setup{
 			Folder: func(home string) string { return filepath.Join(cmp.Or(os.Getenv("GEMINI_CLI_HOME"), home), ".gemini") },
 			File:   "settings.json", Events: []string{"BeforeTool"}, Grouped: true,
+			Caveat:      "Gemini CLI runs hooks only in folders that you have told it to trust.",
 			OffSwitches: []Switch{{"/hooksConfig/enabled", false}},
 			Handler: func(command string, timeout time.Duration) any {
 				return commandHandler{Type: "command", Command: command, Timeout: timeout.Milliseconds()}

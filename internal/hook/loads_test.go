@@ -156,9 +156,11 @@ func TestWhatAnAgentReportsOnlyTightens(t *testing.T) {
 		t.Errorf("a copy of the reviewed skill is %+v, %v", load, err)
 	}
 	for what, change := range map[string]func(*skill.Record){
-		"a namesake":         func(r *skill.Record) { r.Files = other },
-		"a claim of builtin": func(r *skill.Record) { r.Name, r.Source, r.AllowedTools = "free", skill.SourceBuiltin, []string{"undeclared"} },
-		"a builtin's name":   func(r *skill.Record) { r.Name = "codex" },
+		"a namesake": func(r *skill.Record) { r.Files = other },
+		"a claim of builtin": func(r *skill.Record) {
+			r.Name, r.Source, r.AllowedTools = "free", skill.SourceBuiltin, []string{"undeclared"}
+		},
+		"a builtin's name": func(r *skill.Record) { r.Name = "codex" },
 	} {
 		load, err := report(change)
 		m.must(err)

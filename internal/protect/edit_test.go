@@ -251,6 +251,13 @@ func TestALinkedFileStaysLinkedAndKeepsItsMode(t *testing.T) {
 	}
 }
 
+func TestALinkedConfigNeedsNoExtension(t *testing.T) {
+	h := newHome(t, map[string]string{"dotfiles/codex": "[mcp_servers.a]\ncommand = \"a\"\n", ".codex/x": ""})
+	h.must(os.Symlink(filepath.Join(h.Home, "dotfiles/codex"), filepath.Join(h.Home, ".codex/config.toml")))
+	h.protect()
+	h.has("dotfiles/codex", `args = ["wrap", "--name", "a", "--", "a"]`)
+}
+
 func TestHooksThatAreSwitchedOffAreReported(t *testing.T) {
 	plan := newHome(t, map[string]string{
 		".claude/settings.json": `{"disableAllHooks": true}`,

@@ -66,7 +66,7 @@ func (e *editor) tryRoute(p *pack.Package, name string) error {
 		Command string `json:"command"`
 	}
 	if json.Unmarshal(p.Server.Entry, &entry) == nil && entry.Command == "" {
-		return errors.New("it is remote, and the agent holds its sign-in")
+		return errors.New("it has no command; a remote server's sign-in is the agent's own")
 	}
 	f, err := e.open(p.Server.Config)
 	if err != nil {

@@ -102,6 +102,9 @@ func (e *editor) addHooks(agent *hook.Agent) error {
 		h.file.text = h.root.String()
 		e.change(h.file.path, "on %s, run: %s", strings.Join(changed, " and "), command)
 	}
+	if setup.Caveat != "" {
+		e.note("%s", setup.Caveat)
+	}
 	for _, off := range setup.OffSwitches {
 		if value := h.root.Find(off.Pointer); value != nil && value.Value.Kind() == hujson.Bool(off.Off).Kind() {
 			e.gap("%s is not protected while %s has %s set to %t.", agent.Title, h.file.path, off.Pointer[1:], off.Off)

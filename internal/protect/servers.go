@@ -32,7 +32,8 @@ type launch struct {
 }
 
 func findLaunch(f *file, keys []string) (launch, error) {
-	if filepath.Ext(f.path) == ".toml" {
+	// A linked file's own name may not say what it is.
+	if extension := filepath.Ext(f.path); extension == ".toml" || extension != ".json" && keys[0] == "mcp_servers" {
 		return launchInTOML(f, keys)
 	}
 	return launchInJSON(f, keys)
