@@ -47,7 +47,10 @@ func benchHook(b *bench) {
 		{"hook run, loading one of 100 skills", "Skill", `{"skill": "notes-7"}`, false, 15, target{}},
 		{"hook run, writing 10 MiB", "Write", `{"file_path": "a.txt", "content": "` + strings.Repeat(`a line of text\n`, 10<<16) + `"}`, false, 3, target{}},
 	}
-	sides := []func() float64{func() float64 { return timed(40, func() { b.check(exec.Command("node", "-e", "0").Run()) }) }}
+	// Variables such as NODE_EXTRA_CA_CERTS, and version managers' shims, would slow Node.js down.
+	node := strings.TrimSpace(string(must(exec.Command("node", "-p", "process.execPath").Output())))
+	bare := func() { b.check((&exec.Cmd{Path: node, Args: []string{node, "-e", "0"}, Env: []string{}}).Run()) }
+	sides := []func() float64{func() float64 { return timed(40, bare) }}
 	for _, c := range cases {
 		event := fmt.Sprintf(`{"session_id": %q, "cwd": %q, "hook_event_name": "PreToolUse", "tool_name": %q, "tool_input": %s}`, c.measure, n.home, c.tool, c.arguments)
 		sides = append(sides, func() float64 {

@@ -3,6 +3,7 @@ package hook_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -51,9 +52,9 @@ func TestAServerThatGivesNoDecisionIsADenial(t *testing.T) {
 		switch reply := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "); reply {
 		case "revoked":
 			w.WriteHeader(http.StatusUnauthorized)
-			io.WriteString(w, `{"detail": "no valid key"}`)
+			fmt.Fprint(w, `{"detail": "no valid key"}`)
 		default:
-			io.WriteString(w, map[string]string{"page": "<html>", "empty": "{}", "bare": `{"verdict": "sanitize"}`}[reply])
+			fmt.Fprint(w, map[string]string{"page": "<html>", "empty": "{}", "bare": `{"verdict": "sanitize"}`}[reply])
 		}
 	}))
 	call := func(token string) answer {

@@ -117,6 +117,23 @@ func TestProtectAndUndo(t *testing.T) {
 	u.expect(u.Run("skill", "list", "--mode", "block"), "pushy")
 }
 
+func TestARevokedLocalKeyIsReplacedOnlyByAPerson(t *testing.T) {
+	u := newUser(t)
+	u.Run("protect", "--yes")
+	u.Run("key", "revoke", "local-agent")
+	u.expect(u.hook("Bash", `{"command": "ls"}`), "run `callward protect` again")
+	u.expect(u.Run("protect", "--yes"), "made the agent key")
+	u.expect(u.hook("Bash", `{"command": "ls"}`), "")
+}
+
+func TestTwoMachinesWithOneNameEachGetAKey(t *testing.T) {
+	team := bintest.Serve(t)
+	for _, machine := range []*bintest.Machine{bintest.NewMachine(t), bintest.NewMachine(t)} {
+		machine.Env = append(machine.Env, "CALLWARD_URL="+team.URL, "CALLWARD_TOKEN="+team.AdminToken)
+		user{machine, t}.expect(machine.Run("protect", "gemini", "--yes"), "made the agent key")
+	}
+}
+
 func TestUndoLeavesGuardrailsThatWereOnBefore(t *testing.T) {
 	u := newUser(t)
 	server := u.Serve()

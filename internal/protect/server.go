@@ -76,17 +76,19 @@ func (e *editor) prepareServer(ctx context.Context) (*client.Client, error) {
 	return server, e.turnOnGuardrails(ctx, server, which)
 }
 
-// giveKey sees to it that agents reach this server with an agent key. The local server keeps one itself.
+// giveKey sees to it that agents reach this server with an agent key that works.
 func (e *editor) giveKey(ctx context.Context, server *client.Client, which string) error {
 	saved, err := e.Data.Remote()
+	if which == localServer {
+		err = e.forgetRemote()
+		saved.URL = localServer
+		saved.Token, _ = e.Data.Read(local.AgentTokenFile) // A missing one is replaced, like a revoked one.
+	}
 	if err != nil {
 		return err
 	}
-	if which == localServer {
-		return e.forgetRemote()
-	}
 	if saved.URL == which {
-		if _, err := client.New(saved.URL, saved.Token).ToolName(ctx, "any"); !problem.Is(err, problem.StatusUnauthorized) {
+		if _, err := client.New(server.URL(), saved.Token).ToolName(ctx, "any"); !problem.Is(err, problem.StatusUnauthorized) {
 			return err
 		}
 	}
@@ -95,8 +97,11 @@ func (e *editor) giveKey(ctx context.Context, server *client.Client, which strin
 	if err != nil {
 		return fmt.Errorf("making a key for the agents: %w", err)
 	}
-	e.journal.KeyID = key.ID
 	e.change(onServer, "made the agent key %q", key.Name)
+	if which == localServer {
+		return e.Data.Save(local.AgentTokenFile, key.Token)
+	}
+	e.journal.KeyID = key.ID
 	return e.saveRemote(local.Remote{URL: which, Token: key.Token})
 }
 
