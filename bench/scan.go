@@ -86,8 +86,8 @@ type scannerRun struct {
 	output          []byte
 }
 
-// runScanner runs a command that may exit with 1, for findings. Its memory is sampled, on Linux.
-func (b *bench) runScanner(cmd *exec.Cmd) (run scannerRun) {
+// runScanner runs a command that may exit with 1 or with one of the other codes, for findings. Its memory is sampled, on Linux.
+func (b *bench) runScanner(cmd *exec.Cmd, otherCodes ...int) (run scannerRun) {
 	var output, errors bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &output, &errors
 	start := time.Now()
@@ -104,7 +104,7 @@ func (b *bench) runScanner(cmd *exec.Cmd) (run scannerRun) {
 			}
 			run.memory = max(run.memory, kibibytes*1024)
 		case err := <-exited:
-			b.expect(err == nil || cmd.ProcessState.ExitCode() == 1, "%s: %v: %.300s", cmd.Path, err, &errors)
+			b.expect(slices.Contains(append(otherCodes, 0, 1), cmd.ProcessState.ExitCode()), "%s: %v: %.300s", cmd.Path, err, &errors)
 			run.seconds, run.output = time.Since(start).Seconds(), output.Bytes()
 			return run
 		}
@@ -123,7 +123,8 @@ func ferretSide(b *bench, project string, skills int) func() float64 {
 		file := filepath.Join(b.tempDir(), "report.json")
 		cmd := exec.Command("node", filepath.Join(home, "node_modules", "ferret-scan", "bin", "ferret.js"), "scan", project, "--format", "json", "--output", file)
 		cmd.Dir, cmd.Env = home, append(os.Environ(), "HOME="+home)
-		run := b.runScanner(cmd)
+		const critical = 2
+		run := b.runScanner(cmd, critical)
 		var theirs struct {
 			Analyzed int `json:"analyzedFiles"`
 		}

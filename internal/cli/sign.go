@@ -51,10 +51,10 @@ record it is printed, to go in the record's "signature".
 			return usagef("give either --key or --digest")
 		}
 		found, err := pack.Find(cmd.Context(), args[0])
-		defer found.Close()
 		if err != nil {
 			return fmt.Errorf("%s: %w", pack.Public(args[0]), err)
 		}
+		defer found.Close()
 		// A package at PATH comes first, and covers any inside it.
 		if count := len(found.Packages); count == 0 || count > 1 && found.Packages[0].Path != filepath.ToSlash(filepath.Clean(args[0])) {
 			return fmt.Errorf("%s has %d packages; name one", pack.Public(args[0]), count)
@@ -134,7 +134,7 @@ func readSigner(cmd *cobra.Command, keyFile string) (ssh.Signer, error) {
 
 // agentSigner leaves its connection open, since the signer needs it until the program ends.
 func agentSigner(public ssh.PublicKey) (ssh.Signer, error) {
-	connection, err := net.Dial("unix", os.Getenv("SSH_AUTH_SOCK"))
+	connection, err := net.Dial("unix", os.Getenv("SSH_AUTH_SOCK")) //nolint:gosec // the user's own agent
 	if err != nil {
 		return nil, errors.New("it is a public key, and no ssh-agent is running; give the private key")
 	}

@@ -109,9 +109,7 @@ func TestGitRunsNothing(t *testing.T) {
 	t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(files{"config": config}.write(t), "config"))
 	loadOne(t, "file://"+repository)
 	for _, target := range []string{"ext::touch " + mark, "file:///alias", "file://" + repository + "#--upload-pack=touch " + mark} {
-		found, err := Find(t.Context(), target)
-		found.Close()
-		if err == nil {
+		if _, err := Find(t.Context(), target); err == nil {
 			t.Errorf("%s was taken", target)
 		}
 	}

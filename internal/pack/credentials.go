@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/callward-dev/callward/internal/inspect/secret"
 	"github.com/callward-dev/callward/internal/textfile"
@@ -27,14 +29,17 @@ func isConfig(name string, content []byte) bool {
 		hasSuffix(name, ".json", ".jsonc") && mentions(content, "mcpServers", "mcp_config")
 }
 
-// assignment matches NAME=VALUE, "NAME": "VALUE" (also inside a JSON string) and "--NAME", "VALUE".
-// Its groups are the name and each form of the value.
+// assignment matches what follows the name in NAME=VALUE, "NAME": "VALUE" (also inside a JSON string)
+// and "--NAME", "VALUE". It has a group for each form of the value.
 var assignment = sync.OnceValue(func() *regexp.Regexp {
 	const value = `(?:\\"([^"\\\r\n]*)|"((?:[^"\\\r\n]|\\.)*)"|'([^'\r\n]*)'|([^\s"'\\&;,{\[]+))`
-	return regexp.MustCompile(`^([\w-]+)(?:\\?["']?[ \t]*[:=][ \t]*|",\s*)` + value)
+	return regexp.MustCompile(`^(?:\\?["']?[ \t]*[:=][ \t]*|",\s*)` + value)
 })
 
-var word = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w-]{3,}`) })
+// longToken is assignment for a value that is one long word, and no path.
+var longToken = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^["']?[ \t]*[:=][ \t]*["']?(\w[\w+/-]{19,}=*)(?:["'\s]|$)`)
+})
 
 // withoutCredentials works on the text and not on its parse, so that it keeps every line in place and
 // also cleans a file that is broken.
@@ -82,20 +87,22 @@ func markFor(value string, confidence secret.Confidence) string {
 // namedValues finds more than secret.FindAll does, since in a config a wrong guess costs little.
 func namedValues(text string) []secret.Match {
 	var matches []secret.Match
-	end := 0
-	for _, at := range word().FindAllStringIndex(text, -1) {
-		name := text[at[0]:at[1]]
-		isCredential := isCredentialName(name) || name == "key" && at[0] > 0 && strings.Contains("?&", text[at[0]-1:at[0]])
-		if at[0] < end || !isCredential && !mayHoldToken(name) {
+	for start, end := 0, 0; start < len(text); start = end + 1 {
+		end = len(text) - len(strings.TrimLeftFunc(text[start:], isNameRune))
+		name, pattern := text[start:end], assignment()
+		switch {
+		case len(name) < 3 || strings.HasPrefix(text[end:], `",`) && name[0] != '-':
+			continue
+		case isCredentialName(name) || name == "key" && start > 0 && strings.Contains("?&", text[start-1:start]):
+		case mayHoldToken(name):
+			pattern = longToken()
+		default:
 			continue
 		}
-		groups := assignment().FindStringSubmatchIndex(text[at[0]:min(len(text), at[1]+longestValue)])
-		if groups == nil || strings.HasPrefix(text[at[1]:], `",`) && name[0] != '-' {
-			continue
-		}
-		for i := 4; i < len(groups); i += 2 {
-			m := secret.Match{Start: at[0] + groups[i], End: at[0] + groups[i+1]}
-			if m.Start < m.End && (isCredential || looksRandom(text[m.Start:m.End])) {
+		groups := pattern.FindStringSubmatchIndex(text[end:])
+		for i, from := 2, end; i < len(groups); i += 2 {
+			m := secret.Match{Start: from + groups[i], End: from + groups[i+1]}
+			if m.Start < m.End && (pattern == assignment() || looksRandom(text[m.Start:m.End])) {
 				matches, end = append(matches, m), m.End
 			}
 		}
@@ -103,7 +110,9 @@ func namedValues(text string) []secret.Match {
 	return matches
 }
 
-const longestValue = 8192
+func isNameRune(r rune) bool {
+	return r == '_' || r == '-' || r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r))
+}
 
 func isCredentialName(name string) bool {
 	parts := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '_' || r == '-' })
@@ -124,7 +133,7 @@ func mayHoldToken(name string) bool {
 
 func looksRandom(value string) bool {
 	const shortest = 20
-	return !strings.ContainsAny(value, " .:@") && value[0] != '/' && slices.ContainsFunc(strings.Split(value, "-"), func(part string) bool {
+	return slices.ContainsFunc(strings.Split(value, "-"), func(part string) bool {
 		return len(part) >= shortest && strings.ContainsAny(part, "0123456789")
 	})
 }

@@ -82,7 +82,10 @@ func (f *Found) Close() error {
 // Find returns the packages in a folder, a file, an archive or a git repository given by its URL.
 func Find(ctx context.Context, target string) (*Found, error) {
 	found := &Found{}
-	return found, found.Search(ctx, target)
+	if err := found.Search(ctx, target); err != nil {
+		return nil, errors.Join(err, found.Close())
+	}
+	return found, nil
 }
 
 // Search adds the packages of one more target. One that is broken is added too, and fails to load.

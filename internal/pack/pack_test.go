@@ -42,8 +42,8 @@ func must(t *testing.T, err error) {
 func find(t *testing.T, target string) *Found {
 	t.Helper()
 	found, err := Find(t.Context(), target)
-	t.Cleanup(func() { must(t, found.Close()) })
 	must(t, err)
+	t.Cleanup(func() { must(t, found.Close()) })
 	return found
 }
 
