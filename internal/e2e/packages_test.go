@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,6 +42,7 @@ func TestAddedPackagesMatchTheirLocalScan(t *testing.T) {
 	}
 	s.Write("all/b/SKILL.md", skillFile("notes", "Sort them."))
 	adds(t, s.Machine, "all/b all/a", "outcome,skill.name,skill.mode", `[["updated","`+second+`","quarantine"],["unchanged","notes","quarantine"]]`)
+	admin.get(ws+"/events?type=skill_updated").has("items.#", "1")
 	adds(t, s.Machine, "all/b --mode allow", "skill.mode,skill.reviewed", `[["allow",true]]`)
 
 	os.RemoveAll(filepath.Join(s.Work, "all"))
@@ -86,7 +88,7 @@ func sshKeygen(t *testing.T, m *bintest.Machine, stdin string, args ...string) s
 		t.Skip("needs ssh-keygen")
 	}
 	cmd := exec.Command("ssh-keygen", args...)
-	cmd.Dir, cmd.Env, cmd.Stdin = m.Work, append(m.Env[:len(m.Env):len(m.Env)], "SSH_AUTH_SOCK="), strings.NewReader(stdin)
+	cmd.Dir, cmd.Env, cmd.Stdin = m.Work, slices.Concat(m.Env, []string{"SSH_AUTH_SOCK="}), strings.NewReader(stdin)
 	out, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("ssh-keygen %v: %v", args, err)

@@ -146,7 +146,7 @@ func isEntry(members object) bool {
 // load writes the entry in one form, so that its digest does not depend on how the config is laid out.
 func (s *Server) load() (skill.Record, error) {
 	var entry object
-	if json.Unmarshal(s.Entry, &entry) != nil || entry == nil {
+	if isObject := json.Unmarshal(s.Entry, &entry) == nil && entry != nil; !isObject {
 		return serverRecord(s.Name, unreadServer(errors.New("the entry is not an object of the form that agents read"))), nil
 	}
 	text, err := json.Marshal(map[string]map[string]object{"mcpServers": {s.Name: unwrapped(entry)}})

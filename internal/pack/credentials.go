@@ -93,7 +93,7 @@ func namedValues(text string) []secret.Match {
 		switch {
 		case len(name) < 3 || strings.HasPrefix(text[end:], `",`) && name[0] != '-':
 			continue
-		case isCredentialName(name) || name == "key" && start > 0 && strings.Contains("?&", text[start-1:start]):
+		case isCredentialName(name) || name == "key" && start > 0 && (text[start-1] == '?' || text[start-1] == '&'):
 		case mayHoldToken(name):
 			pattern = longToken()
 		default:
@@ -103,11 +103,20 @@ func namedValues(text string) []secret.Match {
 		for i, from := 2, end; i < len(groups); i += 2 {
 			m := secret.Match{Start: from + groups[i], End: from + groups[i+1]}
 			if m.Start < m.End && (pattern == assignment() || looksRandom(text[m.Start:m.End])) {
+				if text[m.Start-1] == '=' && startsLine(text[:start]) {
+					// In a .env file, a bare value may have any sign in it.
+					m.End = len(text) - len(strings.TrimLeftFunc(text[m.End:], func(r rune) bool { return !unicode.IsSpace(r) }))
+				}
 				matches, end = append(matches, m), m.End
 			}
 		}
 	}
 	return matches
+}
+
+func startsLine(before string) bool {
+	before = strings.TrimSuffix(before, "export ")
+	return before == "" || strings.HasSuffix(before, "\n")
 }
 
 func isNameRune(r rune) bool {

@@ -15,7 +15,7 @@ func TestCredentialsAreRemoved(t *testing.T) {
 		`{"headers": {"Authorization": "Bearer %s"}}`, `{"headers": {"X-Acme": "a1b2c3d4e5f6a7b8%s"}}`, `{"args": ["--api-key",` + "\n" + ` "%s"]}`,
 		`{"args": ["--token=%s", "-y"]}`, `{"args": ["--header", "Authorization: Bearer %s"]}`, `{"args": ["postgres://me:%s@db.test/a"]}`,
 		`{"url": "https://a.test/mcp?key=%s&v=1"}`, `{"url": "https://a.test/mcp?v=1&apiKey=%s"}`, `{"env": {"H": "{\"Authorization\": \"Bearer %s\"}"}}`,
-		"TOKEN=%s\r\n", "export MY_SECRET='a %s'", "password: %s", `token = "%s"`, "//r.test/:_authToken=%s", `{"broken": {"TOKEN": "%s"`,
+		"TOKEN=%s\r\n", "A=b\nDB_PASSWORD=pa,ss&%s", "export MY_SECRET='a %s'", "password: %s", `token = "%s"`, "//r.test/:_authToken=%s", `{"broken": {"TOKEN": "%s"`,
 	} {
 		text = strings.ReplaceAll(text, "%s", "plum7tree")
 		for _, saved := range []string{text, asUTF16(text)} {

@@ -87,7 +87,7 @@ func (s *search) document(at place, isNamed bool) error {
 		s.clientConfig(at, text)
 	case err != nil && (isNamed || mentions(text, "inputSchema", "allowed_tools")):
 		return err
-	case err != nil:
+	case top == nil:
 	case isRegistryEntry(top):
 		s.add(at, func() (skill.Record, error) { return loadRegistryEntry(at, content) })
 	case top.hasAny("mcpServers") && (isNamed || at.name() != pluginFile), isNamed && !top.hasAny("name") && len(serversIn(top, true)) > 0:

@@ -3,6 +3,8 @@ package pack
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/callward-dev/callward/skill"
 	"github.com/callward-dev/callward/wire"
@@ -115,9 +117,16 @@ func update(ctx context.Context, registry Registry, stored *skill.Skill, name st
 	if record.Requires != nil {
 		change.Requires = &record.Requires
 	}
-	reply, err := registry.UpdateSkill(ctx, stored.ID, change)
-	if reply.Skill.Digest == stored.Digest && reply.Skill.Publisher == stored.Publisher {
+	next := stored.Record
+	change.Apply(&next)
+	if digest, err := next.ComputeDigest(); err == nil && digest == stored.Digest && record.Connection == nil && isSameOutsideDigest(&next, &stored.Record) {
+		reply, err := registry.Skill(ctx, stored.ID)
 		return reply, Unchanged, err
 	}
+	reply, err := registry.UpdateSkill(ctx, stored.ID, change)
 	return reply, Updated, err
+}
+
+func isSameOutsideDigest(a, b *skill.Record) bool {
+	return a.Name == b.Name && a.Source == b.Source && a.Origin == b.Origin && a.Signature == b.Signature && maps.EqualFunc(a.Requires, b.Requires, slices.Equal)
 }
