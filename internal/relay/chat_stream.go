@@ -61,8 +61,13 @@ func (f *chatFilter) event(event sse.Event, chunk *node) {
 		f.take(event, chunk, choices)
 		return
 	}
+	if len(choices) > maxCalls {
+		f.failf("it has more than %d choices", maxCalls)
+		return
+	}
+	envelope := chunk.clone().remove("choices").clone()
 	for i, choice := range choices {
-		single := chunk.clone().setList("choices", []*node{choice.clone()})
+		single := envelope.clone().setList("choices", []*node{choice.clone()})
 		if i < len(choices)-1 {
 			single.remove("usage")
 		}
@@ -145,6 +150,11 @@ func (c *chatChoice) add(piece *node, index int, at place) {
 
 // merge takes from a later piece all but its arguments, and reports whether it had nothing else.
 func (d *draft) merge(piece *node) (plain bool) {
+	const maxMembers = 64
+	if len(piece.members())+len(d.item.members()) > maxMembers {
+		piece.failf("a tool call has more than %d members", maxMembers)
+		return false
+	}
 	plain = true
 	for _, member := range piece.members() {
 		switch member.name {

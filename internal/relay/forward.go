@@ -3,6 +3,7 @@ package relay
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -166,6 +167,8 @@ func asProblem(err error) problem.Problem {
 	if known, ok := errors.AsType[*problem.Problem](err); ok {
 		return *known
 	}
-	slog.Error("model relay", "error", err)
+	if !errors.Is(err, context.Canceled) {
+		slog.Error("a relayed request failed", "error", err)
+	}
 	return *problem.New(problem.StatusUnavailable, "Callward met an error, which is in its log; try again")
 }

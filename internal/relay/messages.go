@@ -22,7 +22,7 @@ func (messages) prepare(t *turn, request *node) {
 	for _, server := range request.list("mcp_servers") {
 		t.provide("mcp", server)
 	}
-	if conversation.mentions("tool_addition") {
+	if conversation.mentions("_addition") {
 		for _, message := range conversation.elements() {
 			if message.get("content").kind() == '[' {
 				message.keep("content", t.offerAddition)

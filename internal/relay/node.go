@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,7 +18,14 @@ import (
 
 // reading keeps the first fault found in an exchange's JSON. The dialects read on regardless, and
 // nothing is decided or forwarded once there is one.
-type reading struct{ fault error }
+type reading struct {
+	fault error
+	// values counts those read since the latest parse.
+	values int
+}
+
+// maxValues bounds memory, since a node is far larger than the two bytes that a value can take.
+const maxValues = 1 << 20
 
 func (r *reading) failf(format string, args ...any) {
 	if r.fault == nil {
@@ -27,6 +35,7 @@ func (r *reading) failf(format string, args ...any) {
 
 // parse reads a JSON object, refusing a duplicate key at any depth.
 func (r *reading) parse(data []byte) *node {
+	r.values = 0
 	root := &node{reading: r, raw: bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))}
 	if root.raw.Kind() != '{' {
 		r.failf("it is not a JSON object")
@@ -84,6 +93,10 @@ func (n *node) each(kind jsontext.Kind, checked bool) iter.Seq[*node] {
 		}()
 		_, err := decoder.ReadToken()
 		for err == nil && decoder.PeekKind() != '}' && decoder.PeekKind() != ']' {
+			if n.values++; n.values > maxValues {
+				n.failf("its tools, messages or calls have more than %d parts", maxValues)
+				return
+			}
 			child := &node{reading: n.reading, parent: n, name: n.name}
 			if err = child.read(decoder, kind == '{'); err == nil && !yield(child) {
 				return
@@ -149,8 +162,10 @@ func (n *node) get(name string) *node {
 
 // resembles reports whether key is name in another letter case, camel case included.
 func resembles(key, name string) bool {
-	return strings.EqualFold(key, name) ||
-		len(key) == len(name)-strings.Count(name, "_") && strings.EqualFold(key, strings.ReplaceAll(name, "_", ""))
+	if key == "" || name == "" || key[0] < utf8.RuneSelf && key[0]|0x20 != name[0] {
+		return false
+	}
+	return strings.EqualFold(key, name) || strings.EqualFold(key, strings.ReplaceAll(name, "_", ""))
 }
 
 func (n *node) kind() jsontext.Kind {
@@ -168,7 +183,8 @@ func (n *node) asText() string {
 	if n == nil {
 		return ""
 	}
-	text, err := jsontext.AppendUnquote(nil, n.raw)
+	var scratch [64]byte
+	text, err := jsontext.AppendUnquote(scratch[:0], n.raw)
 	if err != nil {
 		n.failf("%q is not a string of valid Unicode", n.name)
 	}
@@ -201,93 +217,18 @@ func (n *node) filled() bool {
 	return true
 }
 
-// mentions is a quick test, with false positives only, for a lower-case word among the strings.
-func (n *node) mentions(word string) bool {
+// mentions is a quick test, with false positives only, for lower-case text among the strings. It is
+// quickest for text that starts with a rare character.
+func (n *node) mentions(texts ...string) bool {
 	if n == nil {
 		return false
 	}
-	return slices.ContainsFunc([]string{word, `\u005`, `\u006`, `\u007`}, func(sign string) bool {
-		return bytes.Contains(n.raw, []byte(sign))
-	})
-}
-
-func (n *node) set(name string, value any) *node {
-	if n == nil {
-		return nil
-	}
-	member := n.build(value)
-	member.name, member.parent = name, n
-	if i := slices.IndexFunc(n.members(), func(m *node) bool { return m.name == name }); i >= 0 {
-		n.children[i] = member
-	} else {
-		n.children = append(n.children, member)
-	}
-	return n.touch()
-}
-
-func (n *node) setList(name string, elements []*node) *node {
-	if n == nil {
-		return nil
-	}
-	list := &node{reading: n.reading, raw: jsontext.Value("[]"), children: elements, opened: true, changed: true}
-	for _, element := range elements {
-		element.parent = list
-	}
-	return n.set(name, list)
-}
-
-func (n *node) remove(names ...string) *node {
-	named := func(member *node) bool { return slices.Contains(names, member.name) }
-	if slices.ContainsFunc(n.members(), named) {
-		n.children = slices.DeleteFunc(n.children, named)
-		n.touch()
-	}
-	return n
-}
-
-// keep takes from a list the elements that fail the test, and reports whether that emptied it.
-func (n *node) keep(name string, test func(*node) bool) (emptied bool) {
-	all := n.list(name)
-	kept := slices.DeleteFunc(slices.Clone(all), func(element *node) bool { return !test(element) })
-	if len(kept) == len(all) {
-		return false
-	}
-	n.setList(name, kept)
-	return len(kept) == 0
-}
-
-// become puts another value in the node's place.
-func (n *node) become(value any) {
-	n.raw, n.children, n.opened = n.build(value).bytes(), nil, false
-	n.touch()
-}
-
-func (n *node) touch() *node {
-	for above := n; above != nil; above = above.parent {
-		above.changed = true
-	}
-	return n
-}
-
-func (n *node) clone() *node { return &node{reading: n.reading, name: n.name, raw: n.bytes()} }
-
-func (n *node) bytes() jsontext.Value {
-	switch {
-	case n == nil:
-		return nil
-	case !n.changed || !n.opened:
-		return n.raw
-	}
-	out := append(make([]byte, 0, len(n.raw)+64), n.raw[0])
-	for i, child := range n.children {
-		if i > 0 {
-			out = append(out, ',')
+	// An escaped letter or underscore could spell anything.
+	for rest, found := []byte(n.raw), true; found; {
+		var before []byte
+		if before, rest, found = bytes.Cut(rest, []byte("00")); len(rest) > 0 && '5' <= rest[0] && rest[0] <= '7' && bytes.HasSuffix(before, []byte(`\u`)) {
+			return true
 		}
-		if n.kind() == '{' {
-			out, _ = jsontext.AppendQuote(out, child.name)
-			out = append(out, ':')
-		}
-		out = append(out, child.bytes()...)
 	}
-	return append(out, n.raw[len(n.raw)-1])
+	return slices.ContainsFunc(texts, func(text string) bool { return bytes.Contains(n.raw, []byte(text)) })
 }

@@ -17,7 +17,7 @@ const providerPrefix = "provider."
 
 // offers is what a request puts before the model.
 type offers struct {
-	own     []watch.Definition
+	unknown []watch.Definition
 	removed map[string]bool
 	// provided are the tools that the provider would run, as calls whose arguments are their settings.
 	provided []wire.Call
@@ -33,7 +33,7 @@ func (t *turn) prepare(dialect dialect, body []byte) ([]byte, error) {
 	if t.fault != nil {
 		return nil, problem.New(problem.StatusMalformed, "Callward cannot read the request: %v", t.fault)
 	}
-	if t.Caller.Observe(t.own); t.objection != nil {
+	if t.Caller.Observe(t.unknown); t.objection != nil {
 		return nil, t.objection
 	}
 	if err := t.admitProvided(); err != nil {
@@ -48,14 +48,16 @@ func (t *turn) offer(name string, tool *node, schemaKey string) bool {
 		t.objection = err
 		return false
 	}
-	if t.Caller.Standing(name) == Blocked {
+	switch t.Caller.Standing(name) {
+	case Blocked:
 		if t.removed == nil {
 			t.removed = map[string]bool{}
 		}
 		t.removed[name] = true
 		return false
+	case Unknown:
+		t.unknown = append(t.unknown, watch.Definition{Name: name, Description: tool.text("description"), Parameters: tool.get(schemaKey).bytes()})
 	}
-	t.own = append(t.own, watch.Definition{Name: name, Description: tool.text("description"), Parameters: tool.get(schemaKey).bytes()})
 	return true
 }
 

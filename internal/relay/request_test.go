@@ -60,7 +60,7 @@ func TestRequestsThatAreRefused(t *testing.T) {
 		{"POST responses", `{"tools":[{"type":"code_interpreter"}]}`, "provider.code_interpreter"},
 		{"POST responses", `{"tools":[{"type":"shell","environment":{"type":"container_auto"}}]}`, "provider.shell"},
 		{"POST responses", `{"tools":[{"type":"mcp","server_url":"https://denied.example"}]}`, "denied this call"},
-		{"POST responses", `{"input":[{"type":"additional_tools","t\u006fols":[{"type":"file_search"}]}]}`, "provider.file_search"},
+		{"POST responses", `{"input":[{"type":"additional_t\u006fols","tools":[{"type":"file_search"}]}]}`, "provider.file_search"},
 		{"POST responses", `{"prompt":{"id":"p"}}`, "provider.prompt"},
 		{"POST responses", `{"tools":[{"type":"function","name":"blocked"}],"tool_choice":{"type":"function","name":"blocked"}}`, "is blocked"},
 		{"POST chat/completions", `{"tools":[{"type":"novel"}]}`, "provider.novel"},
@@ -70,13 +70,14 @@ func TestRequestsThatAreRefused(t *testing.T) {
 		{"POST messages", `{"mcp_servers":[{"name":"denied"}]}`, "denied this call"},
 		{"POST messages", `{"tools":[],"tools":[{"type":"web_fetch_20250910"}]}`, "duplicate key"},
 		{"POST messages", `{"TOOLS":[{"type":"web_fetch_20250910"}]}`, "could be read as"},
+		{"POST messages", `{"tools":[` + strings.Repeat("0,", maxValues) + `0]}`, "parts"},
 		{"POST messages", `[]`, "not a JSON object"},
 	} {
 		r := newRig("application/json", "{}")
 		method, path, _ := strings.Cut(c.request, " ")
 		got := r.do(httptest.NewRequest(method, "/"+path, strings.NewReader(c.body)))
 		if r.request != nil || got.Code/100 != 4 || !strings.Contains(got.Body.String(), c.want) {
-			t.Errorf("%s %s: got %d %s", c.request, c.body, got.Code, got.Body)
+			t.Errorf("%s %.200s: got %d %s", c.request, c.body, got.Code, got.Body)
 		}
 	}
 	for header, want := range map[string]int{"Content-Encoding": http.StatusUnsupportedMediaType, wire.RelayWaitHeader: http.StatusUnprocessableEntity} {

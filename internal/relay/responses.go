@@ -32,7 +32,7 @@ func (responses) prepare(t *turn, request *node) {
 			t.provide(kind, settings)
 		}
 	}
-	if input.kind() == '[' && (input.mentions(`"tools"`) || input.mentions(ownMessagePrefix)) {
+	if input.kind() == '[' && input.mentions("_tools", "_search_output", "_callward_") {
 		request.keep("input", t.prepareItem)
 	}
 	if choice := request.get("tool_choice"); choice.kind() == '{' {

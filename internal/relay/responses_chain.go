@@ -2,7 +2,6 @@ package relay
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -65,8 +64,12 @@ func addAnswers(request *node, answers []answer) {
 	} else {
 		given = input.elements()
 	}
+	answered := map[string]bool{}
+	for _, item := range given {
+		answered[item.text("call_id")] = true
+	}
 	for _, answer := range answers {
-		if !slices.ContainsFunc(given, func(item *node) bool { return item.text("call_id") == answer.CallID }) {
+		if !answered[answer.CallID] {
 			added = append(added, request.build(answer))
 		}
 	}

@@ -70,6 +70,18 @@ func (r *rig) post(path, body string, header ...string) *httptest.ResponseRecord
 	return r.do(request)
 }
 
+// connect sends a request over a real connection, and returns as soon as the reply's headers are in.
+func (r *rig) connect(t *testing.T, path string) io.Reader {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) { r.Serve(w, request, path) }))
+	t.Cleanup(server.Close)
+	response, err := (&http.Client{Timeout: time.Minute}).Post(server.URL, "application/json", strings.NewReader("{}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { response.Body.Close() })
+	return response.Body
+}
+
 func (r *rig) ask(t testing.TB, mode relaytest.Mode) (relaytest.Got, error) {
 	client := &http.Client{Transport: transport(func(request *http.Request) *http.Response { return r.do(request).Result() })}
 	return mode.Ask(t.Context(), relaytest.App{BaseURL: "https://callward.test", Token: "agent-token", HTTP: client})
@@ -94,6 +106,9 @@ func (r *rig) Evaluate(_ context.Context, call wire.Call) (wire.Decision, error)
 }
 
 func (r *rig) WaitApproval(context.Context, string, time.Duration) (wire.ApprovalStatus, error) {
+	if r.answer == "" {
+		return wire.ApprovalStatus{}, errors.New("the server is shutting down")
+	}
 	r.approved = r.answer == wire.Approved
 	return wire.ApprovalStatus{State: r.answer}, nil
 }

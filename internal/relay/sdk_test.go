@@ -3,8 +3,6 @@ package relay
 import (
 	"bufio"
 	"io"
-	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -102,15 +100,8 @@ func TestTextArrivesBeforeTheUpstreamGoesOn(t *testing.T) {
 		r := newRig(mode.ContentType(), "")
 		rest, more := io.Pipe()
 		r.body = func() io.Reader { return io.MultiReader(strings.NewReader(opening), rest) }
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) { r.Serve(w, request, mode.Path) }))
-		defer server.Close()
 		defer more.Close()
-		response, err := http.Post(server.URL, "application/json", strings.NewReader("{}"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer response.Body.Close()
-		for lines := bufio.NewScanner(response.Body); !strings.Contains(lines.Text(), `"first"`); {
+		for lines := bufio.NewScanner(r.connect(t, mode.Path)); !strings.Contains(lines.Text(), `"first"`); {
 			if !lines.Scan() {
 				t.Fatal("the stream ended with no text")
 			}
@@ -134,6 +125,29 @@ func TestAHeldCallWaitsWithKeepAlives(t *testing.T) {
 			t.Errorf("no keep-alive in %s", raw)
 		}
 	})
+}
+
+func TestACallCanBeCollectedAfterItsWaitWasCutShort(t *testing.T) {
+	eachMode(t, false, func(t *testing.T, mode relaytest.Mode) {
+		r := scripted(mode, held)
+		r.Upstream.WaitSeconds, r.answer = 60, ""
+		got, err := r.ask(t, mode)
+		if err != nil || len(got.Calls) > 0 {
+			t.Fatalf("got %+v, %v", got, err)
+		}
+		r.answer = wire.Approved
+		if collected, err := r.Collect(t.Context(), got.Stopped[0].ApprovalID, 0); err != nil || collected.Verdict != wire.Allow {
+			t.Errorf("collected %+v, %v", collected, err)
+		}
+	})
+}
+
+func TestHeadersDoNotWaitForASilentModel(t *testing.T) {
+	r := newRig("text/event-stream", "")
+	silence, end := io.Pipe()
+	r.body = func() io.Reader { return silence }
+	defer end.Close()
+	r.connect(t, "messages")
 }
 
 func TestAHeldCallIsCollectedOnce(t *testing.T) {

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -44,9 +45,9 @@ type step struct {
 func (t *turn) relayStream(dialect dialect, w http.ResponseWriter, response *http.Response) {
 	copyReplyHeaders(w.Header(), response.Header)
 	w.WriteHeader(response.StatusCode)
-	s := &stream{turn: t, w: w, unflushed: true}
+	s := &stream{turn: t, w: w, flushed: time.Now()}
 	filter := dialect.filter(s)
-	err := s.follow(sse.NewReader(response.Body, maxKeptBytes), filter)
+	err := s.follow(sse.NewReader(s.opening(response.Body), maxKeptBytes), filter)
 	switch {
 	case t.fault != nil:
 	case filter.inCall() && !s.failed:
@@ -67,6 +68,22 @@ func (t *turn) relayStream(dialect dialect, w http.ResponseWriter, response *htt
 	if err = cmp.Or(t.fault, err); err != nil {
 		s.writeError(err)
 	}
+}
+
+// opening waits for the stream's first bytes. The headers go out with those, or alone if they are slow.
+func (s *stream) opening(body io.Reader) io.Reader {
+	sent := make(chan struct{})
+	slow := time.AfterFunc(20*time.Millisecond, func() {
+		defer close(sent)
+		_ = http.NewResponseController(s.w).Flush()
+	})
+	buffered := bufio.NewReader(body)
+	// A response's body gives its error again on the next read.
+	_, _ = buffered.Peek(1)
+	if !slow.Stop() {
+		<-sent
+	}
+	return buffered
 }
 
 func (s *stream) follow(reader *sse.Reader, filter filter) error {

@@ -63,7 +63,11 @@ func (t *turn) await(keepAlive func()) {
 		wait := max(time.Until(deadline), min(t.wait, 50*time.Millisecond))
 		decider := &decided{Decider: t.Caller, first: &c.decision}
 		decision, err := hold.Await(t.ctx, decider, t.question(c), wait, func(wire.Decision) { keepAlive() })
-		if err == nil && decision.ApprovalID != "" && decision.Verdict == wire.PendingApproval {
+		if err != nil {
+			// The wait was cut short, as by a shutdown. The approval stands, so the call can be collected.
+			decision, err = c.decision, nil
+		}
+		if decision.ApprovalID != "" && decision.Verdict == wire.PendingApproval {
 			err = t.keepHeld(t.ctx, decision.ApprovalID, heldCall{Call: t.question(c), Item: c.item.bytes(), Place: c.place})
 		}
 		t.settle(c, decision, err)
