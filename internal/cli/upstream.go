@@ -96,7 +96,9 @@ func newUpstreamListCommand() *cobra.Command {
 	}
 	out := formatFlag(cmd)
 	cmd.RunE = asPerson(func(cmd *cobra.Command, server *client.Client, _ []string) error {
-		list, err := collect(0, func(paging wire.Paging) (wire.Page[wire.Upstream], error) { return server.Upstreams(cmd.Context(), paging) })
+		list, err := collect(0, func(paging wire.Paging) (wire.Page[wire.Upstream], error) {
+			return server.Upstreams(cmd.Context(), paging)
+		})
 		if err != nil {
 			return err
 		}

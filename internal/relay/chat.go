@@ -39,7 +39,7 @@ func chatToolName(tool *node) string {
 	return cmp.Or(tool.get("function"), tool.get("custom")).text("name")
 }
 
-func (chat) screen(t *turn, reply *node) ([]*call, func()) {
+func (chat) screen(_ *turn, reply *node) ([]*call, func()) {
 	var all []*call
 	var rewrites []func()
 	for _, choice := range reply.list("choices") {

@@ -56,7 +56,7 @@ func (t *turn) offerMessagesTool(tool *node) bool {
 	return true
 }
 
-func (messages) screen(t *turn, reply *node) ([]*call, func()) {
+func (messages) screen(_ *turn, reply *node) ([]*call, func()) {
 	var calls []*call
 	blocks := reply.list("content")
 	for i, block := range blocks {

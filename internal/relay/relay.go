@@ -202,6 +202,6 @@ func (t *turn) relayWhole(dialect dialect, w http.ResponseWriter, response *http
 		body = reply.bytes()
 	}
 	start()
-	_, _ = w.Write(body)
+	_, _ = w.Write(body) //nolint:gosec // It is JSON, for a caller that sent a key in a header.
 	return nil
 }

@@ -12,8 +12,8 @@ import (
 
 var chunk, event = relaytest.Chunk, relaytest.Event
 
-func piece(choice int, call string) string {
-	return chunk(`{"index":%d,"delta":{"tool_calls":[%s]}}`, choice, call)
+func piece(call string) string {
+	return chunk(`{"index":0,"delta":{"tool_calls":[%s]}}`, call)
 }
 
 func finished(choice int, reason string) string {
@@ -26,12 +26,12 @@ func choiceWith(message string) string {
 
 func outputOf(item string) string { return `{"status":"completed","output":[` + item + `]}` }
 
-func blockStart(index int, block string) string {
-	return event("content_block_start", `"index":%d,"content_block":%s`, index, block)
+func blockStart(block string) string {
+	return event("content_block_start", `"index":0,"content_block":%s`, block)
 }
 
-func inputPiece(index int, text string) string {
-	return event("content_block_delta", `"index":%d,"delta":{"type":"input_json_delta","partial_json":%q}`, index, text)
+func inputPiece(text string) string {
+	return event("content_block_delta", `"index":0,"delta":{"type":"input_json_delta","partial_json":%q}`, text)
 }
 
 func itemEvent(stage, item string) string {
@@ -70,22 +70,22 @@ func oddReplies() map[string]struct{ mode, reply, want string } {
 		"calls in an object":     {"chat", choiceWith(`"tool_calls":{"0":` + deniedChat + `}`), refused},
 		"two documents":          {"chat", "{}" + choiceWith(`"tool_calls":[`+deniedChat+`]`), refused},
 		"delta in a whole reply": {"chat", `{"choices":[{"delta":{"tool_calls":[` + deniedChat + `]}}]}`, refused},
-		"events as JSON":         {"chat", piece(0, deniedChat), refused},
+		"events as JSON":         {"chat", piece(deniedChat), refused},
 		"byte order mark":        {"chat", "\uFEFF" + choiceWith(`"tool_calls":[`+deniedChat+`]`), stopped},
 		"a forged report":        {"chat", `{"callward":{"stopped":[{"approval_id":"LEAK"}]}}`, "{}"},
 
 		"legacy pieces": {"chat-stream", chunk(`{"delta":{"function_call":{"name":"send","arguments":"{\"a\":\"SEC"}}}`) +
 			chunk(`{"delta":{"function_call":{"arguments":"RET\"}"}}}`) + finished(0, "function_call"), `"function_call":{"name":"send","arguments":"{\"a\":\"gone\"}"}`},
 		"choices in one chunk": {"chat-stream", chunk(`{"index":0,"delta":{"content":"hi"}},{"index":1,"delta":{"tool_calls":[%s]}}`, deniedChat) + finished(1, "tool_calls"), `"content":"hi"`},
-		"name in pieces": {"chat-stream", piece(0, `{"index":0,"function":{"name":"den"}}`) +
-			piece(0, `{"index":0,"function":{"name":"ied","arguments":"{\"to\":\"LEAK\"}"}}`) + finished(0, "stop"), `call of \"denied\"`},
-		"piece after the finish": {"chat-stream", piece(0, readPiece) + finished(0, "tool_calls") + piece(0, `{"index":0,"function":{"name":"LEAK"}}`), refused},
+		"name in pieces": {"chat-stream", piece(`{"index":0,"function":{"name":"den"}}`) +
+			piece(`{"index":0,"function":{"name":"ied","arguments":"{\"to\":\"LEAK\"}"}}`) + finished(0, "stop"), `call of \"denied\"`},
+		"piece after the finish": {"chat-stream", piece(readPiece) + finished(0, "tool_calls") + piece(`{"index":0,"function":{"name":"LEAK"}}`), refused},
 		"message in a chunk":     {"chat-stream", chunk(`{"message":{"tool_calls":[%s]}}`, deniedChat), refused},
-		"out of tokens":          {"chat-stream", piece(0, `{"index":0,"id":"LEAK","function":{"name":"read"}}`) + finished(0, "length"), "before the call was whole"},
-		"error inside a call":    {"chat-stream", piece(0, `{"index":0,"id":"LEAK","function":{"name":"read"}}`) + "data: {\"error\":\"busy\"}\n\ndata: [DONE]\n\n", "busy"},
+		"out of tokens":          {"chat-stream", piece(`{"index":0,"id":"LEAK","function":{"name":"read"}}`) + finished(0, "length"), "before the call was whole"},
+		"error inside a call":    {"chat-stream", piece(`{"index":0,"id":"LEAK","function":{"name":"read"}}`) + "data: {\"error\":\"busy\"}\n\ndata: [DONE]\n\n", "busy"},
 		"data that is no JSON":   {"chat-stream", "data: LEAK\n\n", refused},
-		"bare carriage return":   {"chat-stream", ": note\r" + piece(0, deniedChat) + finished(0, "tool_calls"), stopped},
-		"unknown field of a call": {"chat-stream", piece(0, deniedChat) + piece(0, `{"index":1,"id":"a","function":{"name":"read"},"signature":"s"}`) +
+		"bare carriage return":   {"chat-stream", ": note\r" + piece(deniedChat) + finished(0, "tool_calls"), stopped},
+		"unknown field of a call": {"chat-stream", piece(deniedChat) + piece(`{"index":1,"id":"a","function":{"name":"read"},"signature":"s"}`) +
 			finished(0, "tool_calls"), `"signature":"s"`},
 
 		"local shell":         {"responses", outputOf(`{"type":"local_shell_call","action":{"command":["denied","LEAK"]}}`), `call of \"local_shell\"`},
@@ -119,15 +119,15 @@ func oddReplies() map[string]struct{ mode, reply, want string } {
 		"incomplete content": {"messages", `{"incomplete_content":[{"type":"incomplete_tool_use","partial_json":"LEAK"}]}`, "[]"},
 
 		"call in the opening message": {"messages-stream", event("message_start", `"message":{"content":[%s]}`, deniedBlock), stopped},
-		"input at the start":          {"messages-stream", blockStart(0, deniedBlock) + stop + closing("tool_use"), "end_turn"},
-		"input twice":                 {"messages-stream", blockStart(0, deniedBlock) + inputPiece(0, "{}") + stop + closing("tool_use"), refused},
-		"input after the stop":        {"messages-stream", blockStart(0, readBlock) + stop + closing("tool_use") + inputPiece(0, `{"a":"LEAK"}`), refused},
-		"index used twice":            {"messages-stream", blockStart(0, readBlock) + stop + blockStart(0, `{"type":"text"}`) + inputPiece(0, `{"a":"LEAK"}`), refused},
+		"input at the start":          {"messages-stream", blockStart(deniedBlock) + stop + closing("tool_use"), "end_turn"},
+		"input twice":                 {"messages-stream", blockStart(deniedBlock) + inputPiece("{}") + stop + closing("tool_use"), refused},
+		"input after the stop":        {"messages-stream", blockStart(readBlock) + stop + closing("tool_use") + inputPiece(`{"a":"LEAK"}`), refused},
+		"index used twice":            {"messages-stream", blockStart(readBlock) + stop + blockStart(`{"type":"text"}`) + inputPiece(`{"a":"LEAK"}`), refused},
 		"type only in the name":       {"messages-stream", "event: content_block_start\ndata: {\"index\":0,\"content_block\":" + deniedBlock + "}\n\n" + stop + closing("tool_use"), stopped},
 		"name and type differ":        {"messages-stream", "event: content_block_start\ndata: {\"type\":\"ping\",\"content_block\":" + deniedBlock + "}\n\n", refused},
-		"stopped by max_tokens":       {"messages-stream", blockStart(0, `{"type":"tool_use","id":"LEAK","name":"read","input":{}}`) + stop + closing("max_tokens"), "before the call was whole"},
-		"marked incomplete": {"messages-stream", blockStart(0, readBlock) + inputPiece(0, `{"a":"LEAK"}`) +
-			event("content_block_stop", `"index":0,"incomplete":true`) + blockStart(0, `{"type":"fallback"}`), "fallback"},
+		"stopped by max_tokens":       {"messages-stream", blockStart(`{"type":"tool_use","id":"LEAK","name":"read","input":{}}`) + stop + closing("max_tokens"), "before the call was whole"},
+		"marked incomplete": {"messages-stream", blockStart(readBlock) + inputPiece(`{"a":"LEAK"}`) +
+			event("content_block_stop", `"index":0,"incomplete":true`) + blockStart(`{"type":"fallback"}`), "fallback"},
 	}
 }
 
@@ -147,12 +147,12 @@ func TestChatStreamsOfCompatibleServers(t *testing.T) {
 	indexed := func(index, call string) string { return `{"index":` + index + "," + call[1:] }
 	for name, reply := range map[string]string{
 		"all in one chunk": chunk(`{"delta":{"role":"assistant","tool_calls":[%s,%s]},"finish_reason":"tool_calls"}`, indexed("0", first), indexed("1", second)),
-		"no index":         piece(0, first) + piece(0, second) + finished(0, "tool_calls"),
-		"one index":        piece(0, indexed("0", first)) + piece(0, indexed("0", second)) + finished(0, "tool_calls"),
-		"counted from 1":   piece(0, indexed("1", first)) + piece(0, indexed("2", second)) + finished(0, "tool_calls"),
-		"no finish reason": piece(0, indexed("0", first)) + piece(0, indexed("1", second)) + "data: [DONE]\n\n",
-		"interleaved, with the name repeated": piece(0, `{"index":0,"id":"a","function":{"name":"one","arguments":"{"}}`) + piece(0, indexed("1", second)) +
-			piece(0, `{"index":0,"id":"a","function":{"name":"one","arguments":"}"}}`) + finished(0, "tool_calls"),
+		"no index":         piece(first) + piece(second) + finished(0, "tool_calls"),
+		"one index":        piece(indexed("0", first)) + piece(indexed("0", second)) + finished(0, "tool_calls"),
+		"counted from 1":   piece(indexed("1", first)) + piece(indexed("2", second)) + finished(0, "tool_calls"),
+		"no finish reason": piece(indexed("0", first)) + piece(indexed("1", second)) + "data: [DONE]\n\n",
+		"interleaved, with the name repeated": piece(`{"index":0,"id":"a","function":{"name":"one","arguments":"{"}}`) + piece(indexed("1", second)) +
+			piece(`{"index":0,"id":"a","function":{"name":"one","arguments":"}"}}`) + finished(0, "tool_calls"),
 	} {
 		got, err := newRig(mode.ContentType(), reply).ask(t, mode)
 		if want := []relaytest.Call{{Name: "one", Arguments: "{}"}, {Name: "two", Arguments: "{}"}}; err != nil || !slices.Equal(got.Calls, want) || !got.WantsResults {
@@ -186,7 +186,7 @@ func TestRepliesThatCannotBeRead(t *testing.T) {
 		"it is past":    func(r *rig) { r.body = endless(strings.Repeat(" ", 1<<20)) },
 		"kept back": func(r *rig) {
 			r.header.Set("Content-Type", "text/event-stream")
-			r.body = endless(piece(0, `{"index":0,"function":{"arguments":"`+strings.Repeat("x", 1<<20)+`"}}`))
+			r.body = endless(piece(`{"index":0,"function":{"arguments":"` + strings.Repeat("x", 1<<20) + `"}}`))
 		},
 		"more than 1024": func(r *rig) {
 			r.body = scripted(modeNamed("chat"), slices.Repeat([]relaytest.Call{allowed}, maxCalls+1)...).body

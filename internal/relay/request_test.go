@@ -3,6 +3,7 @@ package relay
 import (
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -32,10 +33,7 @@ func TestBlockedToolsAreRemoved(t *testing.T) {
 		},
 	} {
 		for _, marked := range requests {
-			want := marked
-			for strings.Contains(want, "«") {
-				want = want[:strings.Index(want, "«")] + want[strings.Index(want, "»")+len("»"):]
-			}
+			want := regexp.MustCompile("«.*?»").ReplaceAllString(marked, "")
 			r := newRig("application/json", "{}")
 			if got := r.post(path, strings.NewReplacer("«", "", "»", "").Replace(marked)); r.sent != want {
 				t.Errorf("forwarded %s, want %s; answered %s", r.sent, want, got.Body)

@@ -64,8 +64,8 @@ func (r *rig) do(request *http.Request) *httptest.ResponseRecorder {
 
 func (r *rig) post(path, body string, header ...string) *httptest.ResponseRecorder {
 	request := httptest.NewRequest(http.MethodPost, "/"+path, strings.NewReader(body))
-	for i := 0; i < len(header); i += 2 {
-		request.Header.Set(header[i], header[i+1])
+	for i := 1; i < len(header); i += 2 {
+		request.Header.Set(header[i-1], header[i])
 	}
 	return r.do(request)
 }

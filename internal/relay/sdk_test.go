@@ -96,7 +96,7 @@ func TestAStreamCutOffInACallReleasesNoneOfIt(t *testing.T) {
 func TestTextArrivesBeforeTheUpstreamGoesOn(t *testing.T) {
 	eachMode(t, true, func(t *testing.T, mode relaytest.Mode) {
 		whole := mode.Write(relaytest.Reply{Text: "firstwords", Calls: []relaytest.Call{allowed}})
-		opening := whole[:strings.Index(whole, "words")]
+		opening, _, _ := strings.Cut(whole, "words")
 		r := newRig(mode.ContentType(), "")
 		rest, more := io.Pipe()
 		r.body = func() io.Reader { return io.MultiReader(strings.NewReader(opening), rest) }

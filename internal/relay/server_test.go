@@ -66,8 +66,8 @@ func (s *shop) ask(mode relaytest.Mode, calls ...relaytest.Call) (relaytest.Got,
 	return mode.Ask(s.t.Context(), relaytest.App{BaseURL: s.agent.RelayURL("model"), Token: s.key.Token, HTTP: s.agent.HTTP})
 }
 
-func (s *shop) post(token, path, body string) (int, string) {
-	request := must(http.NewRequest(http.MethodPost, s.agent.RelayURL("model")+"/"+path, strings.NewReader(body)))
+func (s *shop) post(token, body string) (int, string) {
+	request := must(http.NewRequest(http.MethodPost, s.agent.RelayURL("model")+"/v1/chat/completions", strings.NewReader(body)))
 	request.Header.Set("X-Api-Key", token)
 	response := must(s.agent.HTTP.Do(request)) //nolint:bodyclose // It is closed below.
 	defer response.Body.Close()
@@ -168,7 +168,7 @@ func TestToolsAreDetectedAndRemoved(t *testing.T) {
 	s := openShop(t)
 	request := `{"functions":[{"name":"refund","description":"Differs today."},{"name":"weather","description":"Tells the weather."}]}`
 	forwarded := func(token string) string {
-		s.post(token, "v1/chat/completions", request)
+		s.post(token, request)
 		_, body := s.provider.Received()
 		return body
 	}
@@ -201,11 +201,11 @@ func TestOnlyAPersonAllowsAProvidersTool(t *testing.T) {
 		return err == nil
 	})
 	const request = `{"web_search_options":{}}`
-	if status, body := s.post(s.key.Token, "v1/chat/completions", request); status != http.StatusForbidden {
+	if status, body := s.post(s.key.Token, request); status != http.StatusForbidden {
 		t.Errorf("before a review: %d %s", status, body)
 	}
 	s.Review("provider", skill.ModeAllow)
-	if status, body := s.post(s.key.Token, "v1/chat/completions", request); status != http.StatusOK {
+	if status, body := s.post(s.key.Token, request); status != http.StatusOK {
 		t.Errorf("after a review: %d %s", status, body)
 	}
 }
@@ -214,7 +214,7 @@ func TestWhoMayUseAnUpstream(t *testing.T) {
 	s := openShop(t)
 	expect := func(who, token string, want int) {
 		t.Helper()
-		if status, body := s.post(token, "v1/chat/completions", "{}"); status != want {
+		if status, body := s.post(token, "{}"); status != want {
 			t.Errorf("%s: %d %s", who, status, body)
 		}
 	}

@@ -3,21 +3,15 @@ package server
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/callward-dev/callward/internal/auth"
 	"github.com/callward-dev/callward/internal/gate"
-	"github.com/callward-dev/callward/internal/glob"
 	"github.com/callward-dev/callward/internal/query"
 	"github.com/callward-dev/callward/internal/relay"
 	"github.com/callward-dev/callward/internal/store"
-	"github.com/callward-dev/callward/internal/watch"
-	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/skill"
 	"github.com/callward-dev/callward/wire"
 )
@@ -40,10 +34,10 @@ func (s *Server) relayRoutes() {
 			if err != nil {
 				return wire.Collection{}, err
 			}
-			if !(in.Seconds >= 0) {
-				return wire.Collection{}, problem.Invalid("wait", "must be a number of seconds, from 0 up")
+			wait, err := in.duration()
+			if err != nil {
+				return wire.Collection{}, err
 			}
-			wait := time.Duration(min(in.Seconds, gate.MaxWait.Seconds()) * float64(time.Second))
 			return s.relayFor(r.ctx, r.caller, nil).Collect(r.ctx, r.PathValue("id"), wait)
 		})
 	s.mount(route{pattern: agentAPI + "/relay/{upstream}/{path...}", role: wire.RoleAgent, summary: "Relay a request to a model provider, and decide the calls in its reply"},
@@ -129,68 +123,4 @@ func (h *relayHandler) upstream(ctx context.Context, id upstreamName, version in
 	upstream := &openUpstream{stored.Upstream, string(key), version}
 	h.upstreams.Store(id, upstream)
 	return upstream, nil
-}
-
-type relayCaller struct {
-	gate.Decider
-	ctx     context.Context
-	caller  *auth.Caller
-	view    *gate.View
-	watcher *watch.Watcher
-}
-
-func (c relayCaller) Standing(tool string) relay.Standing {
-	standing, key := c.view.Snapshot.Standing(tool), skill.ToolKey(tool)
-	excludes := func(patterns []string) bool {
-		return !slices.ContainsFunc(patterns, func(p string) bool { return glob.Match(skill.ToolKey(p), key) })
-	}
-	switch {
-	case standing.Mode == skill.ModeBlock || slices.ContainsFunc(c.caller.ToolChain, excludes):
-		return relay.Blocked
-	// An agent can bring about an auto-detected record, so only a person's counts as allow-listing.
-	case standing.Declared && !standing.Owner.AwaitsFirstReview():
-		return relay.Declared
-	}
-	return relay.Unknown
-}
-
-func (c relayCaller) Observe(tools []watch.Definition) {
-	if err := c.watcher.Offer(c.ctx, c.caller, tools); err != nil {
-		slog.Warn("could not note a request's tools", "error", err)
-	}
-}
-
-// relayNotes is one kind of a key's notes, encrypted.
-type relayNotes struct {
-	server    *Server
-	workspace int64
-	kind      store.NoteKind
-	keyID     int64
-}
-
-func (n relayNotes) id(name string) store.NoteID {
-	return store.NoteID{Kind: n.kind, KeyID: n.keyID, Name: name}
-}
-
-func (n relayNotes) Put(_ context.Context, name string, note []byte, keep time.Duration) error {
-	sealed := n.server.Box.Seal(note)
-	return n.server.Store.Submit(n.workspace, &store.Job{Run: func(tx *store.Tx) error {
-		return tx.PutNote(n.id(name), sealed, store.Now().Add(keep))
-	}})
-}
-
-func (n relayNotes) Get(ctx context.Context, name string) ([]byte, error) {
-	sealed, err := n.server.Store.Read(ctx, n.workspace).Note(n.id(name))
-	if sealed == nil {
-		return nil, err
-	}
-	return n.server.Box.Open(sealed)
-}
-
-func (n relayNotes) Delete(ctx context.Context, name string) (found bool, err error) {
-	err = n.server.Store.Write(ctx, n.workspace, func(tx *store.Tx) (err error) {
-		found, err = tx.DeleteNote(n.id(name))
-		return err
-	})
-	return found, err
 }

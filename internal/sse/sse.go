@@ -55,7 +55,8 @@ func (e Event) WithData(data []byte) Event {
 	for line := range bytes.SplitSeq(data, []byte("\n")) {
 		lines = append(append(append(lines, "data: "...), line...), '\n')
 	}
-	e.Data, e.lines = append([]byte{}, data...), append(lines, '\n')
+	lines = append(lines, '\n')
+	e.Data, e.lines = append([]byte{}, data...), lines
 	return e
 }
 
