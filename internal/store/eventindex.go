@@ -43,24 +43,36 @@ func (s *Store) IndexEvents(ctx context.Context, workspace int64) error {
 type blockIndex struct {
 	block   int64
 	offsets map[string][]byte
+	hours   tallies
 }
 
 func (r *Reader) readBlock(block int64) (*blockIndex, error) {
-	index := &blockIndex{block: block, offsets: map[string][]byte{}}
+	index := &blockIndex{block: block, offsets: map[string][]byte{}, hours: tallies{}}
 	where := r.eventsBetween(block*blockSize, (block+1)*blockSize-1)
-	var key int64
+	var key, when int64
 	var values terms
-	columns := []any{&key, &values[0], &values[1], &values[2], &values[3], &values[4]}
-	err := each(r, "SELECT id, "+strings.Join(termColumns[:], ", ")+" FROM events"+where.String()+" ORDER BY id", where.args, func(rows *sql.Rows) error {
+	var found [len(termColumns)]map[string][]byte
+	columns := []any{&key, &when}
+	for column := range values {
+		columns, found[column] = append(columns, &values[column]), map[string][]byte{}
+	}
+	err := each(r, "SELECT id, time, "+strings.Join(termColumns[:], ", ")+" FROM events"+where.String()+" ORDER BY id", where.args, func(rows *sql.Rows) error {
 		err := rows.Scan(columns...)
 		for column, value := range values {
 			if value != "" {
-				term := termKey(column, value)
-				index.offsets[term] = binary.BigEndian.AppendUint16(index.offsets[term], uint16(key&(blockSize-1)))
+				found[column][value] = binary.BigEndian.AppendUint16(found[column][value], uint16(key&(blockSize-1)))
 			}
+		}
+		if kind, verdict, tool, skillName := values[0], values[1], values[2], values[3]; kind == string(wire.EventDecision) {
+			index.hours.count(when, wire.Verdict(verdict), tool, skillName)
 		}
 		return err
 	})
+	for column, values := range found {
+		for value, offsets := range values {
+			index.offsets[termKey(column, value)] = offsets
+		}
+	}
 	return index, err
 }
 
@@ -78,6 +90,9 @@ func (index *blockIndex) save(tx *Tx) error {
 		if _, err := tx.exec("INSERT INTO event_terms (workspace_id, block, term, offsets) VALUES "+strings.Join(rows, ", "), args...); err != nil {
 			return err
 		}
+	}
+	if err := tx.saveActivity(index.hours); err != nil {
+		return err
 	}
 	_, err := tx.exec("UPDATE workspaces SET indexed_blocks = $2 WHERE id = $1", tx.Workspace, index.block+1)
 	return err

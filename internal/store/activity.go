@@ -1,0 +1,197 @@
+package store
+
+import (
+	"cmp"
+	"database/sql"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/callward-dev/callward/wire"
+)
+
+const (
+	// ActivityDays is how long the counts of decisions are kept.
+	ActivityDays = 30
+	// namesKept bounds a period's row, however many tools and skills were stopped in it.
+	namesKept = 64
+	day       = 24 * time.Hour
+)
+
+// tally counts the decisions of one period.
+type tally struct {
+	Verdicts map[wire.Verdict]int64 `json:"verdicts"`
+	Tools    map[string]int64       `json:"tools"`
+	Skills   map[string]int64       `json:"skills"`
+	Cut      bool                   `json:"cut,omitzero"`
+}
+
+func newTally() *tally {
+	return &tally{Verdicts: map[wire.Verdict]int64{}, Tools: map[string]int64{}, Skills: map[string]int64{}}
+}
+
+func (t *tally) add(other *tally) {
+	addCounts(t.Verdicts, other.Verdicts)
+	addCounts(t.Tools, other.Tools)
+	addCounts(t.Skills, other.Skills)
+	t.Cut = t.Cut || other.Cut
+}
+
+func addCounts[K comparable](to, from map[K]int64) {
+	for key, count := range from {
+		to[key] += count
+	}
+}
+
+func (t *tally) dropRarest() {
+	for _, counts := range []map[string]int64{t.Tools, t.Skills} {
+		if len(counts) > namesKept {
+			t.Cut = true
+			for _, rare := range ranked(counts)[namesKept:] {
+				delete(counts, rare.Name)
+			}
+		}
+	}
+}
+
+func ranked(counts map[string]int64) []wire.Stops {
+	stops := make([]wire.Stops, 0, len(counts))
+	for name, count := range counts {
+		stops = append(stops, wire.Stops{Name: name, Count: count})
+	}
+	slices.SortFunc(stops, func(a, b wire.Stops) int {
+		if a.Count != b.Count {
+			return cmp.Compare(b.Count, a.Count)
+		}
+		return cmp.Compare(a.Name, b.Name)
+	})
+	return stops
+}
+
+// tallies holds periods of one length, by their start.
+type tallies map[int64]*tally
+
+func (periods tallies) at(when int64, length time.Duration) *tally {
+	start := when - when%length.Microseconds()
+	t := periods[start]
+	if t == nil {
+		t = newTally()
+		periods[start] = t
+	}
+	return t
+}
+
+// count adds a decision to periods of an hour.
+func (periods tallies) count(when int64, verdict wire.Verdict, tool, skillName string) {
+	t := periods.at(when, time.Hour)
+	if t.Verdicts[verdict]++; verdict.Runs() {
+		return
+	}
+	if t.Tools[tool]++; skillName != "" {
+		t.Skills[skillName]++
+	}
+}
+
+// add counts the hours into periods of the length.
+func (periods tallies) add(hours tallies, length time.Duration) tallies {
+	for start, t := range hours {
+		periods.at(start, length).add(t)
+	}
+	return periods
+}
+
+// saveActivity adds a block's decisions to the stored hours and days.
+func (tx *Tx) saveActivity(hours tallies) error {
+	for _, length := range []time.Duration{time.Hour, day} {
+		for start, t := range (tallies{}).add(hours, length) {
+			if err := tx.addToPeriod(length, start, t); err != nil {
+				return err
+			}
+		}
+		_, err := tx.exec("DELETE FROM activity WHERE workspace_id = $1 AND length = $2 AND start < $3",
+			tx.Workspace, length.Microseconds(), micros(Now().Add(-ActivityDays*length)))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) addToPeriod(length time.Duration, start int64, t *tally) error {
+	args := []any{tx.Workspace, length.Microseconds(), start}
+	var stored tally
+	err := scanOne(tx, "SELECT detail FROM activity WHERE workspace_id = $1 AND length = $2 AND start = $3", args, jsonColumn{&stored})
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+		return err
+	}
+	t.add(&stored)
+	t.dropRarest()
+	encoded, err := json.Marshal(t)
+	if err == nil {
+		_, err = tx.exec(`INSERT INTO activity (workspace_id, length, start, detail) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (workspace_id, length, start) DO UPDATE SET detail = excluded.detail`, append(args, encoded)...)
+	}
+	return err
+}
+
+// Activity sums up the decisions of the last days, with the most stopped tools and skills.
+func (r *Reader) Activity(days, most int) (wire.Activity, error) {
+	length, count := day, days
+	if days == 1 {
+		length, count = time.Hour, 24
+	}
+	first := Now().Truncate(length).Add(-time.Duration(count-1) * length)
+	periods, err := r.periodsSince(micros(first), length)
+	if err != nil {
+		return wire.Activity{}, err
+	}
+	var activity wire.Activity
+	total := newTally()
+	for i := range count {
+		start := first.Add(time.Duration(i) * length)
+		t := periods.at(micros(start), length)
+		total.add(t)
+		activity.Periods = append(activity.Periods, wire.Period{Start: start, Verdicts: t.Verdicts})
+	}
+	activity.Tools, activity.Skills = ranked(total.Tools)[:min(most, len(total.Tools))], ranked(total.Skills)[:min(most, len(total.Skills))]
+	activity.AtLeast = total.Cut
+	return activity, nil
+}
+
+// periodsSince reads the stored counts, and adds the events that are not indexed yet.
+func (r *Reader) periodsSince(first int64, length time.Duration) (tallies, error) {
+	// One statement reads the counts and how far they reach, so that no block counts twice or not at all.
+	periods, indexed := tallies{}, int64(0)
+	err := each(r, `SELECT w.indexed_blocks, a.start, a.detail FROM workspaces w
+		LEFT JOIN activity a ON a.workspace_id = w.id AND a.length = $2 AND a.start >= $3 WHERE w.id = $1`,
+		[]any{r.Workspace, length.Microseconds(), first}, func(rows *sql.Rows) error {
+			var start sql.NullInt64
+			var encoded []byte
+			if err := rows.Scan(&indexed, &start, &encoded); err != nil || !start.Valid {
+				return err
+			}
+			return json.Unmarshal(encoded, periods.at(start.Int64, length))
+		})
+	if err != nil {
+		return nil, err
+	}
+	hours := tallies{}
+	where := r.eventsBetween(indexed*blockSize, maxEventNumber).and("type = ? AND time >= ?", string(wire.EventDecision), first)
+	var when int64
+	var verdict, tool, skillName string
+	err = each(r, "SELECT time, verdict, tool_key, skill_key FROM events"+where.String(), where.args, func(rows *sql.Rows) error {
+		err := rows.Scan(&when, &verdict, &tool, &skillName)
+		hours.count(when, wire.Verdict(verdict), tool, skillName)
+		return err
+	})
+	return periods.add(hours, length), err
+}
+
+// PendingCount returns how many calls wait for a person, counting no further than most.
+func (r *Reader) PendingCount(most int) (count int, err error) {
+	err = scanOne(r, "SELECT count(*) FROM (SELECT 1 FROM approvals WHERE workspace_id = $1 AND state = 'pending' AND expires_at > $2 LIMIT $3) AS waiting",
+		[]any{r.Workspace, micros(Now()), most}, &count)
+	return count, err
+}

@@ -1,0 +1,64 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/callward-dev/callward/skill"
+)
+
+// Entry is what a skill is searched and ordered by.
+type Entry struct {
+	ID        int64        `json:"-"`
+	NameKey   string       `json:"-"`
+	DeletedAt int64        `json:"-"`
+	Kind      skill.Kind   `json:"kind"`
+	Source    skill.Source `json:"source"`
+	Mode      skill.Mode   `json:"mode"`
+	Reviewed  bool         `json:"reviewed"`
+	RiskScore int          `json:"risk_score"`
+	// ModeSetBy tells a quarantine by reputation, which wants a new review.
+	ModeSetBy skill.Setter `json:"mode_set_by"`
+}
+
+// EntriesSince returns the skills that changed after a version, deleted ones included.
+func (r *Reader) EntriesSince(version int64) ([]Entry, error) {
+	return scanAll(r, "SELECT summary, id, name_key, deleted_at FROM skills WHERE workspace_id = $1 AND version > $2", []any{r.Workspace, version},
+		func(e *Entry) []any { return []any{jsonColumn{e}, &e.ID, &e.NameKey, &e.DeletedAt} })
+}
+
+// Summaries returns those of the skills that still exist, in the order of ids, as a member may see them.
+func (r *Reader) Summaries(ids ...int64) ([]skill.Skill, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	args, places := make([]any, len(ids)), make(map[int64]int, len(ids))
+	for i, id := range ids {
+		args[i], places[id] = id, i
+	}
+	where := r.filter().and("deleted_at = 0 AND id IN (?"+strings.Repeat(", ?", len(ids)-1)+")", args...)
+	skills, err := scanAll(r, "SELECT summary, id, reputation FROM skills"+where.String(), where.args,
+		func(s *skill.Skill) []any { return []any{jsonColumn{s}, &s.ID, &s.Reputation} })
+	for i := range skills {
+		skills[i].SetReputation(skills[i].Reputation)
+	}
+	slices.SortFunc(skills, func(a, b skill.Skill) int { return places[a.ID] - places[b.ID] })
+	return skills, err
+}
+
+// Summary returns one skill as a member may see it.
+func (r *Reader) Summary(id int64) (skill.Skill, error) {
+	skills, err := r.Summaries(id)
+	if err != nil || len(skills) == 0 {
+		return skill.Skill{}, cmp.Or(err, notFound("skill", id))
+	}
+	return skills[0], nil
+}
+
+// LastReview returns the skill as it was at its last review.
+func (r *Reader) LastReview(skillID int64) (reviewed skill.Report, err error) {
+	err = scanOne(r, "SELECT detail FROM skill_reviews WHERE workspace_id = $1 AND skill_id = $2 ORDER BY id DESC LIMIT 1",
+		[]any{r.Workspace, skillID}, jsonColumn{&reviewed})
+	return reviewed, orNotFound(err, "review of the skill", skillID)
+}
