@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/pkg/browser"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/callward-dev/callward/client"
+	"github.com/callward-dev/callward/internal/app"
+	"github.com/callward-dev/callward/wire"
+)
+
+func init() { register("", newOpenCommand) }
+
+func newOpenCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "open",
+		Short: "Open the console in a browser, signed in",
+		Long: `Print a link that signs one browser in to the console, as the key that this command uses. In a
+terminal, also open it.`,
+		Example: `
+  callward open
+  callward open --no-browser`,
+		Args: cobra.NoArgs,
+	}
+	printOnly := cmd.Flags().Bool("no-browser", false, "only print the link")
+	out := formatFlag(cmd)
+	cmd.RunE = asPerson(func(cmd *cobra.Command, server *client.Client, _ []string) error {
+		link, err := server.SignInLink(cmd.Context())
+		if err != nil {
+			return err
+		}
+		if err := out.print(cmd, link, func(w io.Writer) { say(w, "%s", link.URL) }); err != nil {
+			return err
+		}
+		say(cmd.ErrOrStderr(), "The link works %s.", linkTerms(link))
+		if !*printOnly && term.IsTerminal(int(os.Stdout.Fd())) && openInBrowser(link.URL) != nil {
+			say(cmd.ErrOrStderr(), "No browser could be started; paste the link into one.")
+		}
+		return nil
+	})
+	return cmd
+}
+
+func openInBrowser(address string) error {
+	// The system would open a file or a program just as well, and the address comes from a server.
+	if !strings.HasPrefix(address, "http://") && !strings.HasPrefix(address, "https://") {
+		return errors.New("not a web address")
+	}
+	return browser.OpenURL(address)
+}
+
+func linkTerms(link wire.SignInLink) string {
+	return "once, until " + link.ExpiresAt.Local().Format(time.Kitchen)
+}
+
+// saySignInLink tells whoever started a server how to open its console.
+func saySignInLink(cmd *cobra.Command, running *app.App) {
+	link, err := running.Admin.FirstSignInLink(cmd.Context(), running.URL)
+	if err != nil {
+		say(cmd.OutOrStdout(), "Its console is at %s (no sign-in link: %v)", running.URL, err)
+		return
+	}
+	say(cmd.OutOrStdout(), "Open its console: %s", link.URL)
+	say(cmd.OutOrStdout(), "  (the link works %s; `callward open` makes another)", linkTerms(link))
+}

@@ -1,0 +1,50 @@
+// @ts-check
+
+/**
+ * @param {HTMLTextAreaElement} text
+ * @param {Element} gutter
+ * @param {number} faultLine counts from 1, and is 0 for none
+ */
+function numberLines(text, gutter, faultLine) {
+  const numbers = text.value.split("\n").map((_, i) => `${i + 1}\n`);
+  // The spare lines let the gutter scroll as far as the text does.
+  numbers.push("\n\n");
+  const fault = Object.assign(document.createElement("mark"), { className: "bad", textContent: String(faultLine) });
+  if (faultLine) gutter.replaceChildren(numbers.slice(0, faultLine - 1).join(""), fault, "\n" + numbers.slice(faultLine).join(""));
+  else gutter.replaceChildren(numbers.join(""));
+  gutter.scrollTop = text.scrollTop;
+}
+
+/**
+ * Selects from a fault to the end of its line, and brings it into view.
+ * @param {HTMLTextAreaElement} text
+ * @param {number} line
+ * @param {number} column
+ */
+function goToFault(text, line, column) {
+  const lines = text.value.split("\n").slice(0, line);
+  const end = lines.join("\n").length;
+  const rest = [...(lines.at(-1) ?? "")].slice(Math.max(column - 1, 0)).join("");
+  text.focus();
+  text.setSelectionRange(end - rest.length, end);
+  text.scrollTop = (line - 4) * parseFloat(getComputedStyle(text).lineHeight);
+}
+
+/** Gives a policy's text its line numbers, and keeps a draft from being lost. */
+export function enhanceEditor() {
+  /** @type {HTMLTextAreaElement | null} */
+  const text = document.querySelector(".editor textarea");
+  const gutter = text?.previousElementSibling;
+  if (!text || !gutter) return;
+  const faultLine = Number(text.dataset.line ?? 0);
+  if (faultLine) goToFault(text, faultLine, Number(text.dataset.column));
+  numberLines(text, gutter, faultLine);
+  let isUnsaved = text.hasAttribute("data-draft");
+  text.addEventListener("scroll", () => (gutter.scrollTop = text.scrollTop));
+  text.addEventListener("input", () => {
+    isUnsaved = true;
+    numberLines(text, gutter, 0);
+  });
+  text.form?.addEventListener("submit", () => (isUnsaved = false));
+  addEventListener("beforeunload", (event) => isUnsaved && event.preventDefault());
+}

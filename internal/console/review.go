@@ -1,0 +1,116 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/callward-dev/callward/problem"
+	"github.com/callward-dev/callward/skill"
+	"github.com/callward-dev/callward/wire"
+)
+
+// toolRow is a tool or a glob of tools, with the grants that it needs.
+type toolRow struct {
+	Name, Description string
+	// Declared are the manifest's grants, and Required the operator's.
+	Declared, Required []string
+}
+
+// toolRows lists the manifest's tools, then the other names that the record allows or guards.
+func toolRows(record *skill.Record) ([]toolRow, error) {
+	tools, err := record.Tools()
+	if err != nil {
+		return nil, err
+	}
+	var rows []toolRow
+	places := map[string]int{}
+	rowOf := func(name string) *toolRow {
+		key := record.ToolKeys(name)[0]
+		if _, known := places[key]; !known {
+			places[key], rows = len(rows), append(rows, toolRow{Name: name})
+		}
+		return &rows[places[key]]
+	}
+	descriptions := toolDescriptions(record.Manifest)
+	for i, tool := range tools {
+		row := rowOf(tool.Name)
+		row.Description, row.Declared = strings.TrimSpace(row.Description+"\n"+descriptions[i]), append(row.Declared, tool.Requires...)
+	}
+	for _, name := range record.AllowedTools {
+		rowOf(name)
+	}
+	if len(rows) == 0 && record.Kind == skill.KindMCPServer {
+		rowOf("*")
+	}
+	for _, name := range slices.Sorted(maps.Keys(record.Requires)) {
+		row := rowOf(name)
+		row.Required = append(row.Required, record.Requires[name]...)
+	}
+	return rows, nil
+}
+
+// toolDescriptions has an entry for each of the tools of a manifest that Record.Tools has read.
+func toolDescriptions(manifest jsontext.Value) []string {
+	var listed struct {
+		Tools []jsontext.Value `json:"tools"`
+	}
+	_ = json.Unmarshal(manifest, &listed)
+	descriptions := make([]string, len(listed.Tools))
+	for i, entry := range listed.Tools {
+		var tool struct {
+			Description string `json:"description"`
+		}
+		_ = json.Unmarshal(entry, &tool) // A tool that is only a name has no description.
+		descriptions[i] = tool.Description
+	}
+	return descriptions
+}
+
+// review sets the grants first, so that a tool is never allowed ahead of its guard.
+func (c *Console) review(v *visit) error {
+	review := wire.ReviewRequest{Mode: skill.Mode(v.field("mode")), Digest: v.field("digest"), Note: v.field("note")}
+	current, err := c.Registry.Get(v.ctx, v.caller, v.id())
+	if err = cmp.Or(err, review.Mode.Validate(), wire.ValidateNote(review.Note)); err != nil {
+		return err
+	}
+	if current.Skill.Digest != review.Digest {
+		return problem.New(problem.StatusConflict, "this skill changed while you were reading it, so nothing was saved; below is its new version")
+	}
+	if requires, changed := editedRequires(&current.Skill.Record, v.PostForm); changed {
+		if _, err := c.Registry.Update(v.ctx, v.caller, v.id(), wire.SkillUpdate{Requires: &requires}); err != nil {
+			return err
+		}
+	}
+	if _, err := c.Registry.Review(v.ctx, v.caller, v.id(), review); err != nil {
+		return err
+	}
+	return v.goTo(skillPath(v.id()), fmt.Sprintf("Set %s to %s.", current.Skill.Name, review.Mode))
+}
+
+// editedRequires applies only the fields that the reviewer changed, and so keeps what others set meanwhile.
+func editedRequires(record *skill.Record, form url.Values) (requires map[string][]string, changed bool) {
+	tools, shown, typed := form["tool"], form["was"], form["grants"]
+	requires, edited := map[string][]string{}, map[string]bool{}
+	for i := range min(len(tools), len(shown), len(typed)) {
+		if typed[i] == shown[i] {
+			continue
+		}
+		edited[record.ToolKeys(tools[i])[0]] = true
+		if grants := splitList(typed[i]); len(grants) > 0 {
+			requires[tools[i]] = grants
+		}
+	}
+	for tool, grants := range record.Requires {
+		if !edited[record.ToolKeys(tool)[0]] {
+			requires[tool] = grants
+		}
+	}
+	return requires, len(edited) > 0
+}

@@ -1,0 +1,120 @@
+package console
+
+import (
+	"context"
+	"io"
+	"mime"
+	"strings"
+
+	"github.com/callward-dev/callward/internal/auth"
+	"github.com/callward-dev/callward/internal/pack"
+	"github.com/callward-dev/callward/internal/registry"
+	"github.com/callward-dev/callward/problem"
+	"github.com/callward-dev/callward/skill"
+	"github.com/callward-dev/callward/wire"
+)
+
+const uploadPath = "/skills/add"
+
+type uploadResult struct {
+	Added []added
+	// Unread lists what could not be added or was skipped, each with its cause.
+	Unread []pack.Note
+}
+
+type added struct {
+	wire.SkillReply
+	Outcome pack.Outcome
+}
+
+func showUpload(v *visit, result *uploadResult) error {
+	return v.show("upload", "skills", "Add skills", result)
+}
+
+func (c *Console) upload(v *visit) error {
+	uploads, source := uploadsOf(v), skill.Source(v.field("source"))
+	if len(uploads) == 0 {
+		return problem.New(problem.StatusInvalid, "choose a file or a folder, or paste some text")
+	}
+	found, err := pack.FindUploaded(v.ctx, uploads)
+	defer found.Close()
+	if err != nil {
+		return problem.New(problem.StatusInvalid, "that could not be read: %v", err)
+	}
+	if len(found.Packages) == 0 {
+		return problem.New(problem.StatusInvalid, "found no skill, plugin, MCP server or record in that")
+	}
+	result := &uploadResult{Unread: found.Skipped}
+	for i := range found.Packages {
+		p := &found.Packages[i]
+		if one, err := c.register(v, p, source); err != nil {
+			result.Unread = append(result.Unread, pack.Note{Path: strings.TrimPrefix(p.Path, "upload#"), Message: c.Explain(v.Request, err).Detail})
+		} else {
+			result.Added = append(result.Added, one)
+		}
+	}
+	switch {
+	case len(result.Added) == 1 && len(result.Unread) == 0:
+		only := result.Added[0]
+		return v.goTo(skillPath(only.Skill.ID), label(only.Outcome)+": "+only.Skill.Name+". "+only.Notice)
+	case len(result.Added) == 0:
+		v.refuse(problem.New(problem.StatusInvalid, "nothing was added"))
+	}
+	return showUpload(v, result)
+}
+
+func (c *Console) register(v *visit, p *pack.Package, source skill.Source) (added, error) {
+	record, err := p.Load()
+	if err != nil {
+		return added{}, problem.New(problem.StatusInvalid, "%v", err)
+	}
+	// Uploads come from no place, so one that has an earlier one's kind and name is its next version.
+	record.Origin = "upload:" + string(record.Kind) + "/" + record.Name
+	if source == skill.SourceRegistry {
+		record.Source = source
+	}
+	reply, outcome, err := pack.Register(v.ctx, registryAs{c.Registry, v.caller}, record)
+	return added{reply, outcome}, err
+}
+
+func uploadsOf(v *visit) []pack.Upload {
+	var uploads []pack.Upload
+	if v.MultipartForm != nil {
+		for _, file := range v.MultipartForm.File["files"] {
+			// Filename has lost the folders.
+			_, disposition, _ := mime.ParseMediaType(file.Header.Get("Content-Disposition"))
+			uploads = append(uploads, pack.Upload{Path: disposition["filename"], Size: file.Size, Open: func() (io.ReadCloser, error) { return file.Open() }})
+		}
+	}
+	text := strings.TrimLeft(v.text("text"), "\ufeff \t\n")
+	if text == "" || len(uploads) > 0 {
+		return uploads
+	}
+	name := "pasted.md"
+	if strings.ContainsAny(text[:1], "{[/") {
+		name = "pasted.json"
+	}
+	return []pack.Upload{{Path: name, Size: int64(len(text)), Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil }}}
+}
+
+// registryAs is the registry as one caller uses it, in the form that pack.Register takes.
+type registryAs struct {
+	registry *registry.Registry
+	caller   *auth.Caller
+}
+
+func (r registryAs) Skills(ctx context.Context, filter wire.SkillQuery) (wire.Page[skill.Skill], error) {
+	return r.registry.List(ctx, r.caller, filter)
+}
+
+func (r registryAs) Skill(ctx context.Context, id int64) (wire.SkillReply, error) {
+	return r.registry.Get(ctx, r.caller, id)
+}
+
+func (r registryAs) RegisterSkill(ctx context.Context, registration wire.Registration) (wire.SkillReply, error) {
+	return r.registry.Register(ctx, r.caller, registration)
+}
+
+func (r registryAs) UpdateSkill(ctx context.Context, id int64, update wire.SkillUpdate) (wire.SkillReply, error) {
+	return r.registry.Update(ctx, r.caller, id, update)
+}
