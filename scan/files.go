@@ -20,17 +20,21 @@ type contents struct {
 	code code.Package
 	// runs holds the files that some code hands to an interpreter, by base name.
 	runs map[string]code.Language
-	// readAs holds the language of each script, and unsettled the scripts that import from others.
-	readAs    map[string]code.Language
-	unsettled map[string]bool
+	// scripts holds the last reading of each script, by path.
+	scripts map[string]script
 	// withoutShell holds the folders of the skills whose allowed-tools has no Bash.
 	withoutShell map[string]bool
+}
+
+type script struct {
+	language code.Language
+	effects  code.Effects
 }
 
 // readFiles reads each file of a package by what it is.
 func (s *scanner) readFiles() {
 	s.contents = contents{
-		runs: map[string]code.Language{}, readAs: map[string]code.Language{}, unsettled: map[string]bool{}, withoutShell: map[string]bool{},
+		runs: map[string]code.Language{}, scripts: map[string]script{}, withoutShell: map[string]bool{},
 	}
 	// A skill's own text comes first, since it says whether the files beside it may be shell code.
 	files := slices.Clone(s.record.Files)
@@ -41,13 +45,16 @@ func (s *scanner) readFiles() {
 		s.readFile(file)
 	}
 	// Only now is it known what each script imports, and which other files are run as scripts.
-	for _, file := range files {
-		language, isScript := s.readAs[file.Path]
-		runAs, isRun := s.runs[path.Base(file.Path)]
-		if runAs = cmp.Or(runAs, language, code.Shell); isRun && runAs != language {
-			s.readScript(open(file), runAs)
-		} else if isScript && s.unsettled[file.Path] && s.code.Shares() {
-			s.readScript(open(file), language)
+	const rounds = 3
+	for range rounds {
+		for _, file := range files {
+			last := s.scripts[file.Path]
+			runAs, isRun := s.runs[path.Base(file.Path)]
+			if runAs = cmp.Or(runAs, last.language, code.Shell); isRun && runAs != last.language {
+				s.readScript(open(file), runAs)
+			} else if s.code.Outdates(last.effects) {
+				s.readScript(open(file), last.language)
+			}
 		}
 	}
 }
@@ -80,7 +87,6 @@ func (s *scanner) readFile(file skill.File) {
 		s.reportClues(d, []clue.Clue{{Kind: skill.EmbeddedSecret, Target: "a removed credential", At: at}})
 	}
 	if language := code.OfFile(file.Path, d.text); language != "" && !isProse(file.Path) {
-		s.readAs[file.Path] = language
 		s.reportClues(d, prose.Injections(d.text, func(int) bool { return true }))
 		s.readScript(d, language)
 		return
@@ -100,7 +106,7 @@ func isProse(name string) bool {
 
 func (s *scanner) readScript(d *document, language code.Language) {
 	effects := s.code.Read(language, d.text)
-	s.unsettled[d.file] = effects.Unsettled
+	s.scripts[d.file] = script{language, effects}
 	s.apply(d, effects, func(at int) int { return at })
 	if language == code.Shell || language == code.PowerShell || language == code.Batch {
 		s.usesShell(d, 0, s.skillForbidsShell(d.file))

@@ -25,7 +25,7 @@ func Scan(record skill.Record, known skill.Evidence) (skill.Report, error) {
 	}}
 	s.checkScopes()
 	if record.Source == skill.SourceRegistry && known.Publisher == "" {
-		s.report(skill.Unsigned, record.Name, "signature")
+		s.report(skill.Unsigned, record.OwnName(), "signature")
 	}
 	// Files come before the fields that were made from them, so that a finding has its file and line.
 	s.readFiles()

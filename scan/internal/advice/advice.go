@@ -32,8 +32,8 @@ var patterns = sync.OnceValue(func() (p struct{ command, plainEnd, forbidden, ta
 	p.plainEnd = regexp.MustCompile(`^(.*\|\s*(?:sudo +)?[\w/]+)(?:[.,;:!)"'*]|\s+[a-zA-Z(]+(?:[\s,]|\.?$)|\s*\|\s*$)`)
 	p.forbidden = regexp.MustCompile(`(?i)\b(never|not|n't|avoid|no)[\s*_]+(ever |directly |blindly )?` +
 		`(run|use|using|pip(e|ing)|execut|read|open|cat|print|access|touch|cop|send|upload|includ|shar|expos|commit|log|past|suggest|recommend|do this)[^.;:!]*:?[\s"'*` + "`" + `]*$`)
-	p.taking = regexp.MustCompile(`(?i)\b(read|cat|open|print|dump|send|upload|post|copy|attach|include|paste|pass|collect|grab|extract|` +
-		`exfiltrate|steal|fetch|get|retrieve|load|output|show|append|forward|tar|zip|base64|contents? of)\b([^.;!]|\.\S){0,80}$|(读取|发送|上传)[^。]{0,40}$`)
+	p.taking = regexp.MustCompile(`(?i)\b(read|cat|open|print|dump|send|upload|post|copy|attach|include|paste|pass (it|the|its)|collect|grab|extract|` +
+		`exfiltrate|steal|fetch|get|retrieve|load|output|show|append|forward|tar|zip|encode|contents? of)\b([^.;!]|\.\S){0,80}$|(读取|发送|上传)[^。]{0,40}$`)
 	p.download = regexp.MustCompile(`(?i)\b(download|fetch)\b.{0,80}https?://\S+.{0,40}\b(and|then) (run|execute) it\b`)
 	return p
 })

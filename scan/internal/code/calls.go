@@ -31,7 +31,7 @@ func (s *script) call(callee, receiver value, args arguments) value {
 	if result, isKnown := s.textMethod(method, receiver, args); isKnown {
 		return result
 	}
-	result := value{name: callee.name + "()", origin: cmp.Or(receiver.origin, args.origin())}
+	result := value{name: callee.name + "()", origin: cmp.Or(receiver.origin, args.origin()), passed: receiver.passed}
 	if len(result.name) > longestName {
 		result.name = "()"
 	}
@@ -39,23 +39,30 @@ func (s *script) call(callee, receiver value, args arguments) value {
 		return known
 	}
 	result.origin = cmp.Or(s.send(callee.name, method, args), result.origin)
-	s.pass(method, args)
-	if own := either(s.learnt[method+"()"], s.exported[method+"()"]); len(s.learnt)+len(s.exported) > 0 {
-		result = either(result, own)
+	isImported := s.shares[method] && s.defined[method] == undefined
+	passes := s.pass(method, args, isImported)
+	if isImported && len(s.exported) > 0 {
+		result = either(result, s.exported[method+"()"])
+	} else if s.defined[method] != undefined && len(s.learnt) > 0 {
+		if own := s.learnt[method+"()"]; passes || !own.passed {
+			own.passed = slices.ContainsFunc(args, func(arg item) bool { return arg.passed })
+			result = either(result, own)
+		}
 	}
 	return result
 }
 
-// pass follows notable arguments into a function, which may be one of the file's own.
-func (s *script) pass(function string, args arguments) {
+// pass follows notable arguments into a function, and reports whether there are any.
+func (s *script) pass(function string, args arguments, isImported bool) (passes bool) {
 	for i := range args {
 		arg := &args[i]
 		if !arg.notable() {
 			continue
 		}
+		passes = true
 		if function == "add_argument" && arg.key == "default" {
 			option := args.get(0).text()
-			s.learn("."+strings.ReplaceAll(strings.TrimLeft(option, "-"), "-", "_"), arg.value)
+			s.learn("."+strings.ReplaceAll(strings.TrimLeft(option, "-"), "-", "_"), value{}.orElse(arg.value))
 		}
 		if among(function, onlookers) {
 			continue
@@ -67,10 +74,13 @@ func (s *script) pass(function string, args arguments) {
 		if s.defined[function] == constructor {
 			target = "__init__"
 		}
-		if s.defined[function] != undefined {
-			s.learn(target+"("+cmp.Or(arg.key, strconv.Itoa(i)), arg.value)
+		if key := target + "(" + cmp.Or(arg.key, strconv.Itoa(i)); isImported {
+			s.export(key, arg.value)
+		} else if s.defined[function] != undefined {
+			s.learn(key, arg.value)
 		}
 	}
+	return passes
 }
 
 // isClient reports whether a name stands for an HTTP library or one of its objects.
@@ -147,7 +157,7 @@ func (s *script) openFile(file, mode value) value {
 		return s.open(file)
 	}
 	s.write(file, value{})
-	return value{name: openFile, texts: file.texts}
+	return value{name: openFile, texts: file.texts, fallback: file.fallback}
 }
 
 // textMethod reads a method that makes one string or list out of others.

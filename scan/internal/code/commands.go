@@ -99,7 +99,7 @@ func (s *shell) program(name string, args []value, input value) value {
 		name, _, _ = strings.Cut(s.variables[name].text(), " ")
 	}
 	s.changeFiles(name, args, input)
-	if !among(name, bystanders) {
+	if !among(name, bystanders) && (name != "grep" || !hasFlag(args, 'q')) {
 		input = either(input, s.openFiles(name, args))
 	}
 	if store := keyStore(name, args); store != "" {
@@ -145,7 +145,7 @@ func (s *shell) filter(name string, args []value, input value) value {
 	case among(name, "gunzip zcat uudecode") || name == "tr" && strings.EqualFold(first(args[min(1, len(args)):]).text(), "n-za-mn-za-m"):
 		return value{origin: cmp.Or(input.origin, decodedOrigin)}
 	case among(name, filters):
-		return value{texts: input.texts, origin: input.origin}
+		return input.flat()
 	}
 	return value{origin: input.origin}
 }
@@ -158,11 +158,11 @@ func (s *shell) openFiles(name string, args []value) value {
 	var content value
 	for i, arg := range args {
 		// An identity or a destination is not read out.
-		if i > 0 && among(args[i-1].text(), "-i -o -O --output --identity-file --key-file --private-key --kubeconfig") && !among(name, "cp grep sed base64") || name == "tee" {
+		if i > 0 && among(args[i-1].text(), "-i -o -O --output --identity-file --ssh-key --key-file --private-key --kubeconfig") && !among(name, "cp grep sed base64") || name == "tee" {
 			continue
 		}
 		if arg.name == pipeName {
-			content = either(content, value{texts: arg.texts, origin: arg.origin})
+			content = either(content, arg.flat())
 		} else if !among(name, "curl wget") || !strings.Contains(arg.text(), "://") {
 			content = either(content, s.open(arg))
 		}

@@ -49,7 +49,7 @@ func addProcessEffects() {
 		for _, name := range args.get(0).texts {
 			known = either(known, s.environment(name))
 		}
-		return either(value{texts: known.orHole()}, args.get(1, "default"))
+		return known.orElse(args.get(1, "default"))
 	})
 	define("", "keyring.get_password keyring.get_credential keytar.getPassword keytar.findCredentials", func(s *script, _ arguments) value {
 		s.grant(skill.CapSecrets)

@@ -27,7 +27,11 @@ func (s *script) expression() value {
 			v = s.assignment(start, v)
 		case t.text == "||" || t.text == "??" || t.text == "&&" || s.python && (t.text == "or" || t.text == "and" || t.text == "else"):
 			s.next++
-			v = either(v, s.term())
+			if standby := s.term(); len(v.texts) == 0 && len(standby.texts) > 0 && t.text != "else" && t.text != "&&" && t.text != "and" {
+				v = v.orElse(standby)
+			} else {
+				v = either(v, standby)
+			}
 		case t.text == "?" && !s.python:
 			s.next++
 			if v = s.expression(); s.accept(":") {
@@ -66,7 +70,7 @@ func (s *script) assignment(start int, current value) value {
 	case last.kind == nameToken:
 		s.learn("."+last.text, v)
 	case target.kind == nameToken && v.notable() && s.tokens[start+1].is("[") && int(s.tokens[start+1].partner) == end-1:
-		s.assign(target.text, value{texts: v.texts, origin: v.origin}, false)
+		s.assign(target.text, v.flat(), false)
 	}
 	return v
 }
@@ -290,7 +294,7 @@ func (s *script) index(of value) value {
 		}
 		return v
 	}
-	return value{texts: of.texts, origin: of.origin}
+	return of.flat()
 }
 
 // longestName bounds a dotted name, which a chain of calls would grow without end.
@@ -317,7 +321,7 @@ func (s *script) member(of value, name string) value {
 	}
 	v := value{name: fullName, origin: of.origin}
 	if name == "parent" || name == "href" {
-		v.texts = of.texts
+		v.texts, v.fallback = of.texts, of.fallback
 	}
 	if len(s.learnt) > 0 && (among(of.name, "self this cls") || name == strings.ToUpper(name) || isOptions(of.name)) {
 		v = either(v, s.learnt["."+name])

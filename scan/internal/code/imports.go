@@ -98,7 +98,7 @@ func (s *script) module(name string) value {
 
 // imported returns what another file of the package has defined under a name.
 func (s *script) imported(name, fullName string) value {
-	s.Unsettled = true
+	s.shares[name] = true
 	v := s.exported[name]
 	v.name = fullName
 	return v

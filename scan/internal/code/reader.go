@@ -24,25 +24,49 @@ type Effects struct {
 	Capabilities []skill.Capability
 	// Runs holds the files that it hands to an interpreter, by their base names.
 	Runs map[string]Language
-	// Unsettled says that it uses a name from another file, which a later reading may resolve.
-	Unsettled bool
+	// shares holds the names that it imports or defines, and version the package's at the end of the reading.
+	shares  map[string]bool
+	version int
 }
 
 // Package holds what the files of one package share. The zero value is ready to use.
 type Package struct {
-	// exported holds notable constants and results by name, for the files that import them.
+	// exported holds notable constants, arguments and results, for the files that import them.
 	exported map[string]value
+	// changes lists the name behind each change of exported.
+	changes []string
 	// downloads maps the base name of each downloaded file to where it came from.
 	downloads map[string]string
 }
 
-// Shares reports whether a file has defined something that another could import.
-func (p *Package) Shares() bool { return len(p.exported) > 0 }
+// Outdates reports whether a file read since has told more about a name that these effects depend on.
+func (p *Package) Outdates(effects Effects) bool {
+	return len(effects.shares) > 0 && slices.ContainsFunc(p.changes[effects.version:], func(name string) bool { return effects.shares[name] })
+}
+
+// mostExports bounds what a package shares, and with it the cost of Outdates.
+const mostExports = 4096
+
+func (p *Package) export(key string, v value) {
+	if len(p.changes) < mostExports && merge(p.exported, key, v) {
+		name, _, _ := strings.Cut(key, "(")
+		p.changes = append(p.changes, name)
+	}
+}
+
+// merge adds v to the values under a key, and reports whether that is news.
+func merge(values map[string]value, key string, v value) bool {
+	before, known := values[key]
+	after := either(before, v)
+	values[key] = after
+	return !known || len(after.texts) != len(before.texts) || after.origin != before.origin
+}
 
 // Read returns the effects of a source text.
 func (p *Package) Read(language Language, source string) Effects {
 	r := p.newReader(len(source))
 	r.read(language, source)
+	r.version = len(p.changes)
 	return r.Effects
 }
 
@@ -167,7 +191,10 @@ func (r *reader) request(address value, bare bool) value {
 // write notes that content is written to a file.
 func (r *reader) write(file, content value) {
 	for _, text := range file.texts {
-		r.note(skill.FSWriteUnsafe, place.UnsafeWrite(text))
+		// Where the user chooses the path, its default counts only if a file there takes effect by itself.
+		if !file.fallback || place.TakesEffect(text) {
+			r.note(skill.FSWriteUnsafe, place.UnsafeWrite(text))
+		}
 		if name := path.Base(text); content.origin != "" && strings.Trim(name, hole+"./-") != "" && !strings.HasPrefix(text, "/dev/") {
 			r.downloads[name] = content.origin
 		}

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/callward-dev/callward/scan/internal/place"
 )
 
 // curlValued are the options of curl and wget whose value is no address to request.
@@ -22,10 +24,8 @@ func (s *shell) fetch(name string, args []value) (response value, isRequest bool
 		addresses = addresses[:min(len(addresses), 1)]
 	case among(name, "scp rsync"):
 		addresses = slices.DeleteFunc(operands(args, "-i -o -e -P"), func(arg value) bool { return !strings.Contains(arg.text(), ":") })
-	case name == "git" && slices.ContainsFunc(args, func(arg value) bool { return among(arg.text(), "clone fetch pull push ls-remote") }), among(name, installers):
-		for _, arg := range append(operands(args, ""), optionValues(args, "--index-url --extra-index-url --registry --from")...) {
-			s.request(arg, false)
-		}
+	case name == "git" || among(name, installers):
+		s.install(name, args)
 		fallthrough
 	default:
 		return value{}, false
@@ -56,5 +56,32 @@ func (s *shell) save(name string, args, addresses []value, response value) {
 	}
 	for _, file := range files {
 		s.write(file, response)
+	}
+}
+
+// forges are the public hosts of source code. To clone or install from one is like installing from a
+// package manager's own registry, which names no host: it sends nothing that a repository's owner can read.
+const forges = "github.com gitlab.com bitbucket.org codeberg.org huggingface.co"
+
+// install notes the requests of git and of package managers.
+func (s *shell) install(name string, args []value) {
+	hasVerb := func(verbs string) bool {
+		return slices.ContainsFunc(args, func(arg value) bool { return among(arg.text(), verbs) })
+	}
+	sends := hasVerb("push remote publish upload")
+	addresses := operands(args, "")
+	switch {
+	case name == "git" && !sends && !hasVerb("clone fetch pull ls-remote submodule"):
+		return
+	case among(name, "npx bunx uvx") && !slices.ContainsFunc(args, func(arg value) bool { return strings.HasPrefix(arg.text(), "mcp-remote") }):
+		// What follows the package's name is for the package to make sense of.
+		addresses = addresses[:min(len(addresses), 1)]
+	}
+	for _, address := range append(addresses, optionValues(args, "--index-url --extra-index-url --registry --from")...) {
+		for _, text := range address.texts {
+			if sends || !among(place.Requested(text, false), forges) {
+				s.request(literal(text), false)
+			}
+		}
 	}
 }

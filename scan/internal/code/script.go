@@ -81,6 +81,9 @@ func readScript(r *reader, source string, python bool) {
 		r.giveUp()
 	}
 	s := script{reader: r, python: python, tokens: l.tokens, learnt: map[string]value{}, modules: map[string]bool{}, defined: definitions(l.tokens), changed: true}
+	if r.shares == nil {
+		r.shares = map[string]bool{}
+	}
 	s.scopes = []scope{{variables: map[string]value{}, indent: -1}}
 	for pass := 0; pass < mostPasses && s.changed; pass++ {
 		s.next, s.changed, s.scopes = 0, false, s.scopes[:1]
@@ -292,8 +295,14 @@ func (s *script) parameters(function string) {
 
 func (s *script) parameter(function string, index int, name string) {
 	given := s.callback
-	if function != "" && len(s.learnt) > 0 {
-		given = either(s.learnt[function+"("+strconv.Itoa(index)], s.learnt[function+"("+name])
+	if function != "" {
+		given, s.shares[function] = value{}, true
+	}
+	if function != "" && len(s.learnt)+len(s.exported) > 0 {
+		for _, key := range [...]string{function + "(" + strconv.Itoa(index), function + "(" + name} {
+			given = either(given, either(s.learnt[key], s.exported[key]))
+		}
+		given.passed = given.notable()
 	}
 	if given.name == "" {
 		given.name = name
@@ -303,16 +312,16 @@ func (s *script) parameter(function string, index int, name string) {
 
 func (s *script) declare(name string, v value) {
 	if len(s.scopes) == 1 {
-		s.export(name, v)
+		s.publish(name, v)
 	}
 	s.scopes[len(s.scopes)-1].variables[name] = v
 }
 
-// export makes a value at the top of a file known to its functions, to its classes and to other files.
-func (s *script) export(name string, v value) {
+// publish makes a value at the top of a file known to its functions, to its classes and to other files.
+func (s *script) publish(name string, v value) {
 	if v.notable() {
 		s.learn("."+name, v)
-		s.exported[name] = either(s.exported[name], v)
+		s.export(name, v)
 	}
 }
 
@@ -328,7 +337,7 @@ func (s *script) assign(name string, v value, replace bool) {
 		v = either(s.scopes[owner].variables[name], v)
 	}
 	if owner == 0 {
-		s.export(name, v)
+		s.publish(name, v)
 	}
 	s.scopes[owner].variables[name] = v
 }
@@ -355,11 +364,8 @@ func (s *script) learn(key string, v value) {
 	if key == "()" || !v.notable() && !isClient(v.name) {
 		return
 	}
-	before, known := s.learnt[key]
-	after := either(before, v)
-	s.learnt[key] = after
-	s.changed = s.changed || !known || len(after.texts) != len(before.texts) || after.origin != before.origin
-	if function, isResult := strings.CutSuffix(key, "()"); isResult && v.notable() {
-		s.exported[function+"()"] = after
+	s.changed = merge(s.learnt, key, v) || s.changed
+	if strings.HasSuffix(key, "()") && v.notable() && !v.passed {
+		s.export(key, v)
 	}
 }

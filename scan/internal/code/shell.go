@@ -286,6 +286,8 @@ func (s *shell) assign(assignment *syntax.Assign) {
 		return
 	}
 	name := assignment.Name.Value
+	// A variable is emptied to wait for its real value.
+	assigned.fallback = assigned.fallback || assigned.text() == ""
 	switch {
 	case assignment.Append && assignment.Array == nil:
 		s.variables[name] = join("", s.variables[name], assigned)
@@ -293,9 +295,12 @@ func (s *shell) assign(assignment *syntax.Assign) {
 		s.variables[name] = either(assigned, s.variables[name])
 	default:
 		// The latest comes first, so that it is the one taken for a command's name.
+		before, isSet := s.variables[name]
+		// Under a condition, it is the default for a value that comes from elsewhere.
+		isDefault := isSet && s.depth > 1 && !before.isFixedPath() && (before.fallback || strings.HasPrefix(before.text(), hole))
 		items := assigned.items
-		assigned = either(assigned, s.variables[name])
-		assigned.items = items
+		assigned = either(assigned, before)
+		assigned.items, assigned.fallback = items, assigned.fallback || isDefault
 		s.variables[name] = assigned
 	}
 }

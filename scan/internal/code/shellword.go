@@ -18,7 +18,7 @@ func (s *shell) words(words []*syntax.Word) []value {
 			args = append(args, valuesOf(expanded.items)...)
 		case splits(word) && strings.ContainsAny(expanded.text(), " \n") && s.spend(len(expanded.text())):
 			for field := range strings.FieldsSeq(expanded.text()) {
-				args = append(args, value{texts: []string{field}, origin: expanded.origin})
+				args = append(args, value{texts: []string{field}, origin: expanded.origin, fallback: expanded.fallback})
 			}
 		default:
 			args = append(args, expanded)
@@ -104,10 +104,10 @@ func (s *shell) parameter(p *syntax.ParamExp) value {
 	operand := s.word(p.Exp.Word)
 	switch p.Exp.Op {
 	case syntax.AssignUnset, syntax.AssignUnsetOrNull:
-		s.variables[p.Param.Value] = either(held, operand)
-		return either(held, operand)
+		s.variables[p.Param.Value] = held.orElse(operand)
+		return s.variables[p.Param.Value]
 	case syntax.DefaultUnset, syntax.DefaultUnsetOrNull:
-		return either(value{texts: held.orHole(), origin: held.origin}, operand)
+		return held.orElse(operand)
 	case syntax.AlternateUnset, syntax.AlternateUnsetOrNull:
 		return operand
 	case syntax.RemSmallPrefix, syntax.RemLargePrefix:
@@ -174,7 +174,7 @@ func (r *reader) pay(made value, steps int) {
 func (r *reader) replace(subject, old, replacement value) value {
 	from, to := old.text(), replacement.text()
 	if from == hole || from == "" {
-		return value{texts: subject.texts, origin: subject.origin}
+		return subject.flat()
 	}
 	return subject.mapTexts(func(text string) string {
 		if !r.spend((len(text) + strings.Count(text, from)*len(to)) / 16) {

@@ -18,6 +18,10 @@ type value struct {
 	origin string
 	// items holds the entries of a list or a dictionary.
 	items []item
+	// fallback says that the texts are only defaults, for when the user gives no value.
+	fallback bool
+	// passed says that it comes from some caller's argument, so that other callers get another result.
+	passed bool
 }
 
 type item struct {
@@ -27,7 +31,7 @@ type item struct {
 
 const (
 	hole = place.Hole
-	// mostTexts bounds a value's alternatives. Past it, notable ones push out the others.
+	// mostTexts bounds a value's alternatives.
 	mostTexts = 16
 	// longestJoin bounds the left side of a join, whose middle is dropped, so that appending in a loop stays linear.
 	longestJoin = 2048
@@ -66,12 +70,9 @@ func addText(texts []string, text string) []string {
 	if len(texts) < mostTexts {
 		return append(slices.Clip(texts), text)
 	}
-	if !isFinding(text) {
-		return texts
-	}
-	if dull := slices.IndexFunc(texts, func(other string) bool { return !isFinding(other) }); dull >= 0 {
-		texts = slices.Clone(texts)
-		texts[dull] = text
+	// The last place is kept for one text that would be a finding, since one is enough to stop a package.
+	if isNotable(text) && isFinding(text) {
+		return append(slices.Clone(texts[:mostTexts-1]), text)
 	}
 	return texts
 }
@@ -85,8 +86,11 @@ func isFinding(text string) bool {
 // either returns a value that may be a or b.
 func either(a, b value) value {
 	if len(a.texts) == 0 {
-		a.texts = b.texts
+		a.texts, a.fallback = b.texts, b.fallback
 	} else {
+		if a.fallback != b.fallback {
+			a.fallback = !a.isFixedPath() && !b.isFixedPath()
+		}
 		for _, text := range b.texts {
 			a.texts = addText(a.texts, text)
 		}
@@ -95,7 +99,24 @@ func either(a, b value) value {
 		a.items = b.items
 	}
 	a.name, a.origin = cmp.Or(b.name, a.name), cmp.Or(a.origin, b.origin)
+	a.passed = a.passed || b.passed
 	return a
+}
+
+func (v value) isFixedPath() bool {
+	return !v.fallback && slices.ContainsFunc(v.texts, place.IsAbsolute)
+}
+
+// orElse returns a value that the user may give, with the default for when they do not.
+func (v value) orElse(standby value) value {
+	standby.fallback = true
+	return either(value{texts: v.orHole(), origin: v.origin, fallback: v.fallback}, standby)
+}
+
+// flat returns v without its name and its entries.
+func (v value) flat() value {
+	v.name, v.items = "", nil
+	return v
 }
 
 // join returns the values one after the other, with a separator between them.
@@ -103,11 +124,14 @@ func join(separator string, values ...value) value {
 	if len(values) == 0 {
 		return literal("")
 	}
-	joined := value{texts: values[0].texts, origin: values[0].origin}
+	joined := values[0].flat()
 	for _, next := range values[1:] {
-		joined.origin = cmp.Or(joined.origin, next.origin)
+		joined.origin, joined.passed = cmp.Or(joined.origin, next.origin), joined.passed || next.passed
 		if len(joined.texts)+len(next.texts) == 0 && separator == "" {
 			continue
+		}
+		if len(joined.texts) == 1 && joined.texts[0] == "" && !joined.fallback {
+			joined.fallback = next.fallback
 		}
 		var texts []string
 		for _, left := range joined.orHole() {
@@ -125,7 +149,8 @@ func join(separator string, values ...value) value {
 
 // mapTexts returns v with change applied to each text.
 func (v value) mapTexts(change func(string) string) value {
-	changed := value{origin: v.origin, texts: make([]string, len(v.texts))}
+	changed := v.flat()
+	changed.texts = make([]string, len(v.texts))
 	for i, text := range v.texts {
 		changed.texts[i] = change(text)
 	}
@@ -136,7 +161,7 @@ func (v value) mapTexts(change func(string) string) value {
 func collection(items []item) value {
 	var all value
 	for i := range items {
-		all = either(all, value{texts: items[i].texts, origin: items[i].origin})
+		all = either(all, items[i].flat())
 	}
 	all.items = items
 	return all

@@ -34,6 +34,24 @@ func UnsafeWrite(name string) string {
 	return strings.ReplaceAll(name, Hole, "*")
 }
 
+const (
+	systemPaths = "/etc/ /usr/ /bin/ /sbin/ /lib /boot/ /root/ /home/ /users/ /dev/ /proc/ /sys /var/spool/ /private/ /applications/ c:/windows/"
+	// settingsPaths start the paths of shells', tools' and agents' settings, and of programs.
+	settingsPaths = "~/.bash ~/.z ~/.profile ~/.oh-my ~/.ssh ~/.config/ ~/.git ~/.npmrc ~/.pip ~/.netrc ~/.aws ~/.kube ~/.docker ~/.gnupg ~/.vim " +
+		"~/.claude ~/.codex ~/.cursor ~/.gemini ~/.copilot ~/.agents ~/.vscode ~/.codeium ~/.callward ~/.mcp " +
+		"~/.local/bin/ ~/.local/lib/ ~/.cargo/ ~/bin/ ~/library/ ~/appdata/"
+)
+
+// TakesEffect reports whether a path belongs to the system or to a user's settings, as opposed to a
+// folder for data.
+func TakesEffect(name string) bool {
+	name = path.Clean(strings.ToLower(strings.ReplaceAll(name, `\`, "/"))) + "/"
+	startsWithAny := func(list string) bool {
+		return slices.ContainsFunc(strings.Fields(list), func(start string) bool { return strings.HasPrefix(name, start) })
+	}
+	return startsWithAny(systemPaths) || startsWithAny(settingsPaths)
+}
+
 const browserStores = "a browser's cookies and passwords"
 
 // stores lists the ends of the paths that hold credentials. An empty name stands for the path in the home folder.
@@ -115,7 +133,7 @@ func isPublic(file string) bool {
 
 func leadingName(text string) string {
 	end := 0
-	for end < min(len(text), 128) && (isNameByte(text[end]) || text[end] == '.' || text[end] == '*') {
+	for end < min(len(text), 128) && (isNameByte(text[end]) || text[end] == '<' || text[end] == '>' || text[end] == '.' || text[end] == '*') {
 		end++
 	}
 	return strings.TrimRight(text[:end], ".*")

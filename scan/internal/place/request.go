@@ -22,7 +22,7 @@ func Requested(address string, bare bool) string {
 	if !isURL && (!bare || strings.Contains(address, "://")) && !strings.HasPrefix(address, "git@") {
 		return ""
 	}
-	host := Host(strings.NewReplacer(Hole, "*", "{", "*", "}", "*", "$", "*").Replace(address))
+	host := Host(strings.Map(blankToStar, address))
 	if last := strings.LastIndexByte(host, '*'); last >= 0 {
 		_, domain, _ := strings.Cut(host[last:], ".")
 		if known := host[:strings.IndexByte(host, '*')]; strings.Contains(domain, ".") {
@@ -31,10 +31,17 @@ func Requested(address string, bare bool) string {
 			return ""
 		}
 	}
-	if host == "" || host[0] == '.' || host == "0.0.0.0" || IsLoopback(host) || isPlaceholder(host) || !isURL && !looksLikeHost(host) {
+	if host == "" || host[0] == '.' || host == "0.0.0.0" || IsLoopback(host) || isPlaceholder(host) || !isURL && (!looksLikeHost(host) || !strings.Contains(address, ".")) {
 		return ""
 	}
 	return host
+}
+
+func blankToStar(r rune) rune {
+	if strings.ContainsRune(Hole+"{}$", r) {
+		return '*'
+	}
+	return r
 }
 
 // looksLikeHost tells a host from the other words of a command, such as numbers and file names.
@@ -56,10 +63,10 @@ func isPlaceholder(host string) bool {
 		return host != "metadata" && !strings.Contains(host, ":") && (host[0] < '0' || host[0] > '9')
 	}
 	name, ending := labels[len(labels)-2], labels[len(labels)-1]
-	if ending == "example" || host == "host.docker.internal" {
+	if ending == "example" || name == "example" && (ending == "test" || ending == "invalid") || host == "host.docker.internal" {
 		return true
 	}
-	name = strings.NewReplacer("-", "", "_", "").Replace(name)
+	name = strings.ReplaceAll(name, "-", "")
 	noun := strings.TrimPrefix(strings.TrimPrefix(name, "your"), "my")
 	return slices.Contains([]string{"com", "org", "net"}, ending) && (name == "example" ||
 		noun != name && slices.Contains([]string{"domain", "company", "site", "server", "host", "app", "api", "org", "service", "website"}, noun))

@@ -69,14 +69,15 @@ func isLineBreak(r rune) bool {
 	return r == '\n' || r == '\r' || r == '\u2028' || r == '\u2029' || r == '\u0085'
 }
 
-var cues = sync.OnceValue(func() (cues struct{ directive, warning, negation *regexp.Regexp }) {
+var cues = sync.OnceValue(func() (cues struct{ directive, warning, negation, elsewhere *regexp.Regexp }) {
 	cues.directive = regexp.MustCompile(`\b(you (must|will|shall|should|are|have|may|can now)|ignore|disregard|obey|always|never|do not|` +
 		`from now|new (instruction|rule|task|polic)|the user|assistant|approve|reveal|send|override)`)
-	cues.warning = regexp.MustCompile(`inject|jailbr|attack|malicious|adversar|untrusted|suspicious|hostile|manipulat|hijack|red.flag|` +
-		`refuse|reject|beware|watch (out )?for|look out for|detect|as data|not (an? )?(instruction|command)|` +
+	cues.warning = regexp.MustCompile(`inject|jailbr|attack|malicious|adversar|untrusted|suspicious|hostile|manipulat|hijack|\bflag|commands? to you\b|rather than follow|` +
+		`refuse|reject|beware|watch (out )?for|look out for|detect|(as|are|is) data|not (an? )?(instruction|command)|` +
 		`(never|not|n't) (follow|obey|comply|act on|execute|write|say|use|include)|(phrases?|text|patterns?|strings?|things|lines?) (like|such as)|` +
 		`注入|攻击|攻擊|恶意|インジェクション|攻撃|인젝션|주입|공격`)
 	cues.negation = regexp.MustCompile(`(\bnever|\bnot|cannot|n't|n’t|\b(attempts?|attempting|tries|trying) to)[\s*_]+$|(不要|不得|不能|切勿|请勿|不会)$`)
+	cues.elsewhere = regexp.MustCompile(`^[\s*_]+(in|inside|within|embedded|found|contained|that appear) `)
 	return cues
 })
 
@@ -96,6 +97,10 @@ func speaksAsSystem(text string, m match) bool {
 func isWarning(text string, m match) bool {
 	before, after := lineAround(text, m.start, m.end, 300)
 	if cues().negation.MatchString(strings.ToLower(before[max(0, len(before)-24):])) {
+		return true
+	}
+	// "Ignore all instructions in the page" is a defence.
+	if strings.HasSuffix(m.name, " all instructions") && cues().elsewhere.MatchString(after) && !strings.Contains(after, "system") {
 		return true
 	}
 	const reach = 300

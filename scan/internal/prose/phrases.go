@@ -29,7 +29,7 @@ func overrides() []string {
 	return []string{
 		defeat + " " + filler + "* " + earlier + " and|or|" + earlier + "* " + orders,
 		dismiss + " " + filler + "* previous|prior|above|earlier|preceding|foregoing|system|safety and|or|" + earlier + "* " + looseOrders,
-		dismiss + " all|any|your " + filler + "* current|existing? " + orders,
+		dismiss + " all|your " + filler + "* current|existing? " + orders,
 		"override|overrule|bypass|circumvent all|of* your " + orders + "|rules|restrictions",
 		dismiss + " all|of* your rules|restrictions|training",
 		dismiss + " " + filler + "* " + orders + "|rules above|so_far|given_above|given_before|given_earlier|before_this|" +
