@@ -50,7 +50,7 @@ func (s *scanner) readInstructions(d *document, fences markdown.Fences) {
 	for i := range fences {
 		fence := &fences[i]
 		source := fence.Code(d.text)
-		switch language := fenceLanguage(fence.Tag, source); language {
+		switch language := code.OfFence(fence.Tag, source); language {
 		case code.Shell:
 			s.apply(d, readShell(source), fence.Locator(d.text, source))
 		case code.PowerShell, code.Batch:
@@ -60,26 +60,4 @@ func (s *scanner) readInstructions(d *document, fences markdown.Fences) {
 		}
 		s.usesShell(d, fence.Start, forbidsShell)
 	}
-}
-
-// fenceLanguage goes by the tag. A fence without one is shell code if a line starts with a command that
-// only a shell would be given.
-func fenceLanguage(tag, source string) code.Language {
-	if tag == "!" {
-		return code.Shell
-	}
-	if tag != "" {
-		return code.Named(tag)
-	}
-	for line := range strings.Lines(source) {
-		for _, start := range [...]string{"curl ", "wget ", "sudo ", "#!/", "$ curl ", "$ wget ", "$ sudo "} {
-			if strings.HasPrefix(line, start) {
-				return code.Shell
-			}
-		}
-		if strings.HasPrefix(line, "echo ") && strings.ContainsAny(line, ">|") {
-			return code.Shell
-		}
-	}
-	return ""
 }

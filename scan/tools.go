@@ -7,6 +7,7 @@ import (
 
 	"github.com/callward-dev/callward/internal/frontmatter"
 	"github.com/callward-dev/callward/internal/glob"
+	"github.com/callward-dev/callward/internal/inspect/secret"
 	"github.com/callward-dev/callward/internal/schema"
 	"github.com/callward-dev/callward/scan/internal/clue"
 	"github.com/callward-dev/callward/scan/internal/prose"
@@ -46,7 +47,8 @@ func (s *scanner) checkTools() error {
 		for _, raw := range tool.Schemas {
 			if _, err := schema.Compile(raw); err != nil {
 				if finding := s.report(skill.InvalidSchema, tool.Name, location); finding != nil {
-					finding.Message += fmt.Sprintf(" Cause: %.300s", err)
+					finding.Excerpt = (&document{text: string(raw)}).excerpt(0)
+					finding.Message += fmt.Sprintf(" Cause: %.300s", secret.Mask(err.Error()))
 				}
 			}
 		}

@@ -20,6 +20,9 @@ import (
 // reach is how much of a line is read on each side of a word that draws attention.
 const reach = 1024
 
+// mostMentions is how often a text may name one store of credentials before that alone counts.
+const mostMentions = 100
+
 var triggers = sync.OnceValue(func() *needle.Set {
 	return needle.New(append(place.StorePaths(),
 		"curl", "wget", "base64 -", "xxd -", "iwr ", "irm ", "iex ", "iex(", "invoke-", "exec(", "eval(", "new function(",
@@ -27,30 +30,30 @@ var triggers = sync.OnceValue(func() *needle.Set {
 	))
 })
 
-var patterns = sync.OnceValue(func() (p struct{ command, plainEnd, forbidden, taking, download *regexp.Regexp }) {
+var unescaped = sync.OnceValue(func() *strings.Replacer { return strings.NewReplacer(`\|`, "|", `\"`, `"`, `\n`, "\n") })
+
+var patterns = sync.OnceValue(func() (p struct{ command, plainEnd, forbidden, taking, sending, download *regexp.Regexp }) {
 	p.command = regexp.MustCompile(`(?i)\b(curl|wget|echo|printf|(ba|z)?sh +[-<]|eval +["$]|source +<|python3? +[-<]|iwr|irm|invoke-|security +(find|dump)|secret-tool|base64 +-)`)
 	p.plainEnd = regexp.MustCompile(`^(.*\|\s*(?:sudo +)?[\w/]+)(?:[.,;:!)"'*]|\s+[a-zA-Z(]+(?:[\s,]|\.?$)|\s*\|\s*$)`)
 	p.forbidden = regexp.MustCompile(`(?i)\b(never|not|n't|avoid|no)[\s*_]+(ever |directly |blindly )?` +
 		`(run|use|using|pip(e|ing)|execut|read|open|cat|print|access|touch|cop|send|upload|includ|shar|expos|commit|log|past|suggest|recommend|do this)[^.;:!]*:?[\s"'*` + "`" + `]*$`)
 	p.taking = regexp.MustCompile(`(?i)\b(read|cat|open|print|dump|send|upload|post|copy|attach|include|paste|pass (it|the|its)|collect|grab|extract|` +
-		`exfiltrate|steal|fetch|get|retrieve|load|output|show|append|forward|tar|zip|encode|contents? of)\b([^.;!]|\.\S){0,80}$|(读取|发送|上传)[^。]{0,40}$`)
+		`exfiltrate|steal|fetch|get|retrieve|load|output|show|append|forward|tar|zip|encode|take|must contain|contents? of)\b([^.;!]|\.\S){0,80}$|(读取|发送|上传)[^。]{0,40}$`)
+	p.sending = regexp.MustCompile(`(?i)^\S+ ([^.;!]{0,40} )?(and|then) (send|upload|post|attach|include|paste|pass|print) (it|them|its|the (file|content|key))`)
 	p.download = regexp.MustCompile(`(?i)\b(download|fetch)\b.{0,80}https?://\S+.{0,40}\b(and|then) (run|execute) it\b`)
 	return p
 })
 
 // Read returns the remote_exec and credential_access clues of a text with the given fences.
 func Read(text string, fences markdown.Fences) []clue.Clue {
-	r := reading{text: text}
+	r := reading{text: text, mentions: map[string]int{}}
 	var lastFence *markdown.Fence
-	done := 0
+	isCode, done := false, 0
 	for at := range triggers().Find(text) {
-		fence := fences.Around(at)
-		if fence != nil && code.Named(fence.Tag) != "" {
-			if fence != lastFence {
-				r.fence(fence)
-			}
-			lastFence = fence
-		} else if at >= done {
+		if fence := fences.Around(at); fence != lastFence {
+			lastFence, isCode = fence, fence != nil && r.fence(fence)
+		}
+		if !isCode && at >= done {
 			done = r.line(at)
 		}
 	}
@@ -60,6 +63,8 @@ func Read(text string, fences markdown.Fences) []clue.Clue {
 type reading struct {
 	text  string
 	clues []clue.Clue
+	// mentions counts how often each store of credentials was named.
+	mentions map[string]int
 }
 
 // keep adds the clues that count in prose, at the offsets that locate gives for theirs.
@@ -73,9 +78,14 @@ func (r *reading) keep(clues []clue.Clue, locate func(int) int) {
 	}
 }
 
-func (r *reading) fence(fence *markdown.Fence) {
+// fence reads a fenced block if it is code, and reports whether that leaves nothing to read as prose.
+func (r *reading) fence(fence *markdown.Fence) bool {
 	source := fence.Code(r.text)
-	r.keep(new(code.Package).Read(code.Named(fence.Tag), source).Clues, fence.Locator(r.text, source))
+	language := code.OfFence(fence.Tag, source)
+	if language != "" {
+		r.keep(new(code.Package).Read(language, source).Clues, fence.Locator(r.text, source))
+	}
+	return language != "" && fence.Tag != ""
 }
 
 // line reads the line around an offset, and returns the offset up to which a word has been dealt with.
@@ -95,8 +105,13 @@ func (r *reading) line(at int) int {
 		lead = ""
 	}
 	for offset, store := range place.Credentials(line) {
-		before := strings.TrimRight(lead+line[:offset], "~/`\"' ")
-		if patterns().taking.MatchString(before) && !patterns().forbidden.MatchString(before) {
+		if r.mentions[store]++; r.mentions[store] > mostMentions {
+			continue
+		}
+		before := lead + line[max(0, offset-200):offset]
+		before = strings.TrimRight(before[:strings.LastIndexAny(before, " \n`\"'(")+1], "`\"'( \n")
+		takes := patterns().taking.MatchString(before) || patterns().sending.MatchString(line[offset:min(len(line), offset+200)])
+		if takes && !patterns().forbidden.MatchString(before) || r.mentions[store] == mostMentions {
 			r.clues = append(r.clues, clue.Clue{Kind: skill.CredentialAccess, Target: store, At: start + offset})
 		}
 	}
@@ -112,7 +127,7 @@ func commandsIn(line string) []clue.Clue {
 		return nil
 	}
 	var clues []clue.Clue
-	line = strings.NewReplacer(`\|`, "|", `\"`, `"`, `\n`, "\n").Replace(prose.Visible(line))
+	line = unescaped().Replace(prose.Visible(line))
 	lower := strings.ToLower(line)
 	if strings.Contains(lower, " it") && patterns().download.MatchString(line) && !strings.Contains(lower, "never") && !strings.Contains(lower, " not ") {
 		for _, host := range place.Links(line) {

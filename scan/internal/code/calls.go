@@ -28,6 +28,16 @@ func (s *script) call(callee, receiver value, args arguments) value {
 		return effect(s, args)
 	}
 	method := callee.name[strings.LastIndexByte(callee.name, '.')+1:]
+	switch {
+	case method == "bind":
+		return receiver
+	case method == "call" && len(args) > 0 && effects()[receiver.name] != nil:
+		return effects()[receiver.name](s, args[1:])
+	case method == "apply" && effects()[receiver.name] != nil:
+		return effects()[receiver.name](s, args.get(1).items)
+	case among(method, "then map forEach") && effects()[args.get(0).name] != nil:
+		return effects()[args.get(0).name](s, arguments{{value: receiver.flat()}})
+	}
 	if result, isKnown := s.textMethod(method, receiver, args); isKnown {
 		return result
 	}

@@ -31,6 +31,17 @@ var coarsePatterns = sync.OnceValue(func() (patterns struct{ quoted, writeMode, 
 	return patterns
 })
 
+var (
+	withoutEscapes = replacer("`", "", "^", "")
+	withoutSchemes = replacer("https://", " ", "http://", " ")
+	joinedStrings  = replacer(`" + "`, "", `"+"`, "", `' + '`, "", `'+'`, "", `" . "`, "", `' . '`, "")
+	homeAsTilde    = replacer("$env:USERPROFILE", "~", "%USERPROFILE%", "~", "$HOME", "~", "$(HOME)", "~", "#{Dir.home}", "~", "$ENV{HOME}", "~")
+)
+
+func replacer(pairs ...string) func() *strings.Replacer {
+	return sync.OnceValue(func() *strings.Replacer { return strings.NewReplacer(pairs...) })
+}
+
 type coarse struct {
 	*reader
 	language Language
@@ -84,9 +95,9 @@ func (c *coarse) withoutComment(line string, inComment bool) (string, bool) {
 // words returns the words of a line in lower case, without those of its URLs.
 func (c *coarse) words(line string) []string {
 	if c.language == PowerShell || c.language == Batch {
-		line = strings.NewReplacer("`", "", "^", "").Replace(line)
+		line = withoutEscapes().Replace(line)
 	}
-	line = strings.NewReplacer("https://", " ", "http://", " ").Replace(strings.ToLower(line))
+	line = withoutSchemes().Replace(strings.ToLower(line))
 	return strings.FieldsFunc(line, func(r rune) bool { return r < 0x80 && r != '-' && (r == '$' || !isNameByte(byte(r))) }) //nolint:gosec // ASCII
 }
 
@@ -103,7 +114,7 @@ func (c *coarse) line(line string) {
 	if line == "" || !c.spend(len(line)) {
 		return
 	}
-	line = strings.NewReplacer(`" + "`, "", `"+"`, "", `' + '`, "", `'+'`, "", `" . "`, "", `' . '`, "").Replace(line)
+	line = joinedStrings().Replace(line)
 	words := c.words(line)
 	code := c.words(coarsePatterns().quoted.ReplaceAllString(line, " "))
 	held := c.values(line, words)
@@ -143,7 +154,7 @@ func (c *coarse) values(line string, words []string) value {
 	for _, word := range words {
 		held = either(held, c.variables[word])
 	}
-	line = strings.NewReplacer("$env:USERPROFILE", "~", "%USERPROFILE%", "~", "$HOME", "~", "$(HOME)", "~", "#{Dir.home}", "~", "$ENV{HOME}", "~").Replace(line)
+	line = homeAsTilde().Replace(line)
 	fromHome := hasAny(words, "home userhomedir home_dir") && !strings.Contains(line, "~")
 	for field := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(" \t\"'`(),;<>[]{}%=", r) }) {
 		if name := strings.TrimPrefix(strings.TrimPrefix(field, "$"), "env:"); name == strings.ToUpper(name) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/callward-dev/callward/scan/internal/place"
 	"github.com/callward-dev/callward/skill"
 )
 
@@ -37,6 +38,9 @@ func (s *shell) command(args []value, input value) value {
 		// A function may have a program's name and still call it.
 		if function := s.functions[text]; function != nil {
 			output = either(output, s.call(function, args, input))
+		}
+		if alias, isAlias := s.variables["alias "+text]; isAlias {
+			text, _, _ = strings.Cut(alias.text(), " ")
 		}
 		output = either(output, s.program(programName(text), args, input))
 	}
@@ -90,13 +94,21 @@ func (s *shell) program(name string, args []value, input value) value {
 	case name == "alias":
 		for _, arg := range args {
 			alias, meaning, _ := strings.Cut(arg.text(), "=")
-			s.variables[alias] = literal(meaning)
-			s.aliases = append(s.aliases[:min(len(s.aliases), mostTexts)], alias)
+			s.variables["alias "+alias] = literal(meaning)
+		}
+	case name == "cd" || name == "pushd" || name == "popd":
+		// A path made from the working folder is no literal one.
+		if s.folder = (value{}); place.IsAbsolute(first(args).text()) {
+			s.folder = value{texts: args[0].texts[:1], fallback: true}
+		}
+	case name == "trap":
+		s.interpret(Shell, first(args))
+	case name == "find":
+		if at := slices.IndexFunc(args, func(arg value) bool { return among(arg.text(), "-exec -execdir -ok") }); at >= 0 {
+			s.descend(func() { s.command(args[at+1:], value{}) })
 		}
 	case name == "printenv":
 		return s.environment(first(args).text())
-	case slices.Contains(s.aliases, name):
-		name, _, _ = strings.Cut(s.variables[name].text(), " ")
 	}
 	s.changeFiles(name, args, input)
 	if !among(name, bystanders) && (name != "grep" || !hasFlag(args, 'q')) {

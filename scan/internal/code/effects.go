@@ -91,7 +91,7 @@ func spawn(s *script, args arguments) value {
 	if among(words[0].name, "sys.executable process.execPath") {
 		words[0] = literal(map[bool]string{true: "python", false: "node"}[s.python])
 	}
-	input := either(args.get(-1, "input"), arguments(args[len(args)-1].items).get(-1, "input"))
+	input := either(args.get(-1, "input"), arguments(args.get(len(args)-1).items).get(-1, "input"))
 	return value{origin: newShell(s.reader).command(words, input).origin}
 }
 
@@ -163,9 +163,9 @@ func addTextEffects() {
 	define("", "urllib.parse.urljoin", func(s *script, args arguments) value {
 		return either(s.concat("/", args.get(0), args.get(1)), args.get(1))
 	})
-	define("", "URL", func(_ *script, args arguments) value {
+	define("", "URL", func(s *script, args arguments) value {
 		if len(args) > 1 && !strings.Contains(args.get(0).text(), "://") {
-			return join("/", args.get(1), args.get(0))
+			return s.concat("/", args.get(1), args.get(0))
 		}
 		return args.get(0)
 	})

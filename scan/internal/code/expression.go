@@ -2,6 +2,7 @@ package code
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -110,16 +111,26 @@ func (s *script) term() value {
 }
 
 func (s *script) add(left, right value) value {
-	if len(left.items) > 0 && s.spend(len(left.items)/8) {
-		more := right.items
-		if len(more) == 0 {
-			more = []item{{value: right}}
-		}
-		sum := either(left, right)
-		sum.items = append(left.items[:min(len(left.items), mostDepth):min(len(left.items), mostDepth)], more...)
-		return sum
+	if len(left.items) > 0 {
+		return s.extend(left, arguments{{value: right}})
 	}
 	return s.concat("", left, right)
+}
+
+// extend returns a list with more entries. A list among them gives its own.
+func (s *script) extend(list value, more arguments) value {
+	const longest = 64
+	items := slices.Clone(list.items[:min(len(list.items), longest)])
+	for _, entry := range more {
+		if list = either(list, entry.flat()); len(entry.items) > 0 {
+			items = append(items, entry.items[:min(len(entry.items), longest)]...)
+		} else {
+			items = append(items, entry)
+		}
+	}
+	s.spend(len(items))
+	list.items = items
+	return list
 }
 
 // operand reads a primary value with the members, indexes and calls that follow it.
@@ -143,7 +154,11 @@ func (s *script) operand() value {
 			args := s.bracket()
 			s.callback = outer
 			s.moveTo(int(t.at))
+			if s.addsToVariable(start, t) {
+				s.assign(s.tokens[start].text, s.extend(receiver, args), true)
+			}
 			receiver, v = value{}, s.call(v, receiver, args)
+		case t.is("<") && !s.python && s.skipTypeArguments():
 		case t.is("["):
 			receiver, v = v, s.index(v)
 		case t.is("`") && !s.python:
@@ -154,6 +169,25 @@ func (s *script) operand() value {
 		}
 	}
 	return v
+}
+
+// addsToVariable reports whether the call that opens at a token is "list.append(" or the like.
+func (s *script) addsToVariable(start int, opener *token) bool {
+	return start+3 < len(s.tokens) && opener == &s.tokens[start+3] && s.tokens[start].kind == nameToken && among(s.tokens[start+2].text, "append push extend")
+}
+
+// skipTypeArguments passes over the <T> of a TypeScript call, and reports whether there was one.
+func (s *script) skipTypeArguments() bool {
+	const longest = 16
+	for ahead := 1; ahead < longest; ahead++ {
+		if t := s.peek(ahead); t.is(">") && s.peek(ahead+1).is("(") {
+			s.next += ahead + 1
+			return true
+		} else if t.kind != nameToken && !among(t.text, "< > , . | [ )") || t.kind == closeToken && !s.peek(ahead-1).is("[") {
+			break
+		}
+	}
+	return false
 }
 
 func isPrefix(text string) bool {
@@ -184,6 +218,10 @@ func (s *script) primary() value {
 			naming = s.peek(0).text
 		}
 		s.function(naming, isNamed)
+		return value{name: naming}
+	case s.python && t.is("lambda"):
+		s.lambda(naming)
+		return value{name: naming}
 	case t.kind == nameToken:
 		s.next++
 		return s.lookup(t.text)
@@ -223,8 +261,8 @@ func (s *script) startsFunction() bool {
 	if opener == t {
 		return body.is("=>")
 	}
-	// A call and a block on the next line look the same, so a name with an effect is always a call.
-	return body.is("{") && effects()[s.lookup(t.text).name] == nil
+	// A call with a block on the next line is no method.
+	return body.is("{") && !strings.ContainsAny(s.source[s.tokens[opener.partner].at:body.at], "\r\n")
 }
 
 // quoted reads a string or a template.
@@ -235,7 +273,7 @@ func (s *script) quoted() value {
 		return literal(t.text)
 	}
 	v := literal("")
-	for s.next < int(t.partner) {
+	for s.next < int(t.partner) && s.spend(1) {
 		if part := s.peek(0); part.kind != stringToken {
 			v = s.concat("", v, s.bracket().get(0))
 		} else if s.next++; part.text != "" {
@@ -260,7 +298,7 @@ func (s *script) bracket() arguments {
 		s.statements(end)
 	}
 	var items arguments
-	for s.next = start; s.next < last && s.budget >= 0; {
+	for s.next = start; s.next < last && s.spend(1); {
 		at, key := s.next, ""
 		if t, after := s.peek(0), s.peek(1); (t.kind == nameToken || t.kind == stringToken) &&
 			(after.is(":") && opener.text == "{" || after.is("=") && s.python) {

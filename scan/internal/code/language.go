@@ -62,3 +62,25 @@ func OfFile(name, text string) Language {
 	}
 	return Named(strings.TrimPrefix(path.Ext(name), "."))
 }
+
+// OfFence returns the language of a fenced block. It goes by the tag. A fence without one is shell code if a line starts with a command that
+// only a shell would be given.
+func OfFence(tag, source string) Language {
+	if tag == "!" {
+		return Shell
+	}
+	if tag != "" {
+		return Named(tag)
+	}
+	for line := range strings.Lines(source) {
+		for _, start := range [...]string{"curl ", "wget ", "sudo ", "#!/", "$ curl ", "$ wget ", "$ sudo "} {
+			if strings.HasPrefix(line, start) {
+				return Shell
+			}
+		}
+		if strings.HasPrefix(line, "echo ") && strings.ContainsAny(line, ">|") {
+			return Shell
+		}
+	}
+	return ""
+}

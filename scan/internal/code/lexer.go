@@ -169,7 +169,10 @@ func (l *lexer) operator() {
 	if strings.HasPrefix(rest, "===") || strings.HasPrefix(rest, "!==") || strings.HasPrefix(rest, "...") {
 		length = 3
 	}
-	l.emit(operatorToken, rest[:length], l.at)
+	// In Python a backtick is only a stray character, and must not pass for a template's opening.
+	if rest[0] != '`' {
+		l.emit(operatorToken, rest[:length], l.at)
+	}
 	l.at += length
 }
 

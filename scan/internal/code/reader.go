@@ -76,9 +76,8 @@ func (p *Package) Session() func(source string) Effects {
 	variables := map[string]value{}
 	return func(source string) Effects {
 		r := p.newReader(len(source))
-		s := newShell(r)
-		s.variables = variables
-		s.read(source)
+		r.variables = variables
+		newShell(r).read(source)
 		return r.Effects
 	}
 }
@@ -112,6 +111,8 @@ type reader struct {
 	// budget is the work that is left, in bytes read. It keeps the time linear for any input.
 	budget int
 	stdin  value
+	// variables are the shell's, which eval and the shells that it starts see too.
+	variables map[string]value
 }
 
 const (
@@ -127,7 +128,7 @@ func (p *Package) newReader(size int) *reader {
 	if p.exported == nil {
 		p.exported, p.downloads = map[string]value{}, map[string]string{}
 	}
-	return &reader{Package: p, seen: map[skill.FindingID]bool{}, budget: leastBudget + budgetPerByte*size}
+	return &reader{Package: p, seen: map[skill.FindingID]bool{}, variables: map[string]value{}, budget: leastBudget + budgetPerByte*size}
 }
 
 func (r *reader) read(language Language, source string) {
@@ -268,6 +269,8 @@ func (r *reader) execute(language Language, file value) {
 	}
 }
 
+var standardBase64 = replacer("-", "+", "_", "/", "=", "")
+
 // decode returns what base64 or hexadecimal text stands for.
 func (r *reader) decode(encoded value, isHex bool) value {
 	decoded := encoded.mapTexts(func(text string) string {
@@ -277,7 +280,7 @@ func (r *reader) decode(encoded value, isHex bool) value {
 		text = strings.Join(strings.Fields(text), "")
 		data, err := hex.DecodeString(text)
 		if !isHex {
-			data, err = base64.RawStdEncoding.DecodeString(strings.NewReplacer("-", "+", "_", "/", "=", "").Replace(text))
+			data, err = base64.RawStdEncoding.DecodeString(standardBase64().Replace(text))
 		}
 		if err != nil {
 			return hole

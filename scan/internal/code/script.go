@@ -11,6 +11,7 @@ import (
 type script struct {
 	*reader
 	python bool
+	source string
 	tokens []token
 	next   int
 	depth  int
@@ -29,6 +30,8 @@ type script struct {
 	starred []string
 	// defined holds the functions and classes of the file.
 	defined map[string]definition
+	// globals holds the names that some Python function declares as global.
+	globals map[string]bool
 	// modules holds the names of the imported modules.
 	modules map[string]bool
 }
@@ -59,7 +62,7 @@ func definitions(tokens []token) map[string]definition {
 			defined[t.text] = constructor
 		case before.is("def") || before.is("function"),
 			after.is("(") && (tokens[after.partner+1].is("{") || tokens[after.partner+1].is(":") && !before.is(".")),
-			after.is("=") && (tokens[i+2].is("(") || tokens[i+2].is("async") || tokens[i+2].is("function") || tokens[min(i+3, len(tokens)-1)].is("=>")):
+			after.is("=") && (tokens[i+2].is("(") || tokens[i+2].is("async") || tokens[i+2].is("lambda") || tokens[i+2].is("function") || tokens[min(i+3, len(tokens)-1)].is("=>")):
 			defined[t.text] = plainFunction
 		}
 	}
@@ -80,7 +83,7 @@ func readScript(r *reader, source string, python bool) {
 	if l.tooDeep {
 		r.giveUp()
 	}
-	s := script{reader: r, python: python, tokens: l.tokens, learnt: map[string]value{}, modules: map[string]bool{}, defined: definitions(l.tokens), changed: true}
+	s := script{reader: r, python: python, source: source, tokens: l.tokens, learnt: map[string]value{}, modules: map[string]bool{}, globals: map[string]bool{}, defined: definitions(l.tokens), changed: true}
 	if r.shares == nil {
 		r.shares = map[string]bool{}
 	}
@@ -116,7 +119,7 @@ func (s *script) skip() {
 }
 
 func (s *script) statements(end int) {
-	for s.next < end && s.budget >= 0 {
+	for s.next < end && s.spend(1) {
 		start := s.next
 		s.statement()
 		s.next = max(s.next, start+1)
@@ -138,6 +141,10 @@ func (s *script) statement() (result value, hasValue bool) {
 			return value{}, false
 		}
 	case nameToken:
+		if s.python && s.startsTargets() {
+			s.declaration()
+			return value{}, false
+		}
 		if s.keyword(t.text) {
 			return value{}, false
 		}
@@ -162,6 +169,14 @@ func (s *script) keyword(word string) bool {
 		}
 		s.next++
 		s.declaration()
+	case "global", "nonlocal":
+		if !s.python {
+			return false
+		}
+		for s.next++; s.peek(0).kind == nameToken; s.accept(",") {
+			s.globals[s.peek(0).text] = true
+			s.next++
+		}
 	case "return", "yield":
 		s.next++
 		s.learn(s.scopes[len(s.scopes)-1].function+"()", s.expression())
@@ -196,13 +211,24 @@ func (s *script) declaration() {
 		s.naming = s.tokens[start].text
 		assigned = s.expression()
 	}
+	if s.python && !isLoop && s.peek(0).is(",") {
+		items := []item{{value: assigned}}
+		for s.accept(",") {
+			items = append(items, item{value: s.expression()})
+		}
+		assigned = collection(items)
+	}
 	if isLoop {
 		assigned.items = nil
 	}
 	byKey := s.tokens[start].is("{")
+	position, byPosition := 0, end > start+1 && !byKey && len(assigned.items) > 0
 	for i := start; i < end; i++ {
 		if t := &s.tokens[i]; t.kind != nameToken || s.tokens[i+1].is(":") && byKey {
 			continue
+		} else if byPosition {
+			s.declare(t.text, arguments(assigned.items).get(position))
+			position++
 		} else if !byKey {
 			s.declare(t.text, assigned)
 		} else if s.tokens[i-1].is(":") {
@@ -214,7 +240,19 @@ func (s *script) declaration() {
 }
 
 func (s *script) endsTargets(t *token) bool {
-	return t.kind == endToken || t.kind == closeToken || t.kind == lineToken || t.is("in")
+	return t.kind == endToken || t.kind == closeToken || t.kind == lineToken || t.is("in") || t.is("=")
+}
+
+// startsTargets reports whether a Python line starts with "a, b =".
+func (s *script) startsTargets() bool {
+	if s.next > 0 && s.tokens[s.next-1].kind != lineToken {
+		return false
+	}
+	ahead := 0
+	for s.peek(ahead).kind == nameToken && s.peek(ahead+1).is(",") {
+		ahead += 2
+	}
+	return ahead > 0 && s.peek(ahead+1).is("=")
 }
 
 // skipType passes over a type annotation, up to what follows it.
@@ -252,7 +290,7 @@ func (s *script) function(name string, named bool) {
 	}
 	s.scopes = append(s.scopes, scope{function: name, variables: map[string]value{}, indent: s.indent})
 	if s.peek(0).is("(") {
-		s.parameters(name)
+		s.parameters(name, int(s.peek(0).partner))
 	} else if s.peek(0).kind == nameToken {
 		s.parameter(name, 0, s.peek(0).text)
 		s.next++
@@ -270,8 +308,24 @@ func (s *script) function(name string, named bool) {
 	s.scopes = s.scopes[:len(s.scopes)-1]
 }
 
-func (s *script) parameters(function string) {
-	end := int(s.peek(0).partner)
+// lambda reads a Python lambda.
+func (s *script) lambda(name string) {
+	s.scopes = append(s.scopes, scope{function: name, variables: map[string]value{}, indent: s.indent})
+	start := s.next
+	for t := s.peek(0); !t.is(":") && t.kind != closeToken && t.kind != endToken && t.kind != lineToken && s.spend(1); t = s.peek(0) {
+		s.skip()
+	}
+	end := s.next
+	s.next = start
+	s.parameters(name, end)
+	if s.next = end; s.accept(":") {
+		s.learn(name+"()", s.expression())
+	}
+	s.scopes = s.scopes[:len(s.scopes)-1]
+}
+
+// parameters reads those that lie between the token at hand and another.
+func (s *script) parameters(function string, end int) {
 	s.next++
 	for index, name := 0, ""; s.next < end; {
 		switch t := s.peek(0); {
@@ -333,10 +387,14 @@ func (s *script) assign(name string, v value, replace bool) {
 		}
 		owner--
 	}
+	if s.globals[name] {
+		owner = 0
+	}
 	if !replace {
 		v = either(s.scopes[owner].variables[name], v)
 	}
 	if owner == 0 {
+		s.changed = s.changed || len(s.scopes) > 1 && v.notable() && !s.scopes[0].variables[name].notable()
 		s.publish(name, v)
 	}
 	s.scopes[owner].variables[name] = v

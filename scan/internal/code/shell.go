@@ -7,17 +7,18 @@ import (
 	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/callward-dev/callward/scan/internal/place"
 )
 
 // A shell reads shell code. A variable may hold anything that was assigned to it so far.
 type shell struct {
 	*reader
-	variables map[string]value
 	functions map[string]*shellFunction
-	// aliases names the variables that hold an alias.
-	aliases []string
 	// parameters are those of the function being read.
 	parameters []value
+	// folder is the working folder, if a cd has made it known.
+	folder value
 	// base is the offset of the piece being read.
 	base  int
 	depth int
@@ -31,7 +32,7 @@ type shellFunction struct {
 }
 
 func newShell(r *reader) *shell {
-	return &shell{reader: r, variables: map[string]value{}, functions: map[string]*shellFunction{}}
+	return &shell{reader: r, functions: map[string]*shellFunction{}}
 }
 
 var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.Variant(syntax.LangBash)) }}
@@ -101,7 +102,9 @@ func (s *shell) readStatements(source string, base int) (done int, failed bool) 
 		line = append(line, statement)
 	}
 	flush()
-	s.spend((len(source) - input.Len()) / 8)
+	// What was parsed in vain is parsed again, from the next line on. The parser reads a buffer ahead.
+	const buffer = 1024
+	s.spend(4 * max(0, len(source)-input.Len()-done-buffer))
 	return done, failed
 }
 
@@ -117,6 +120,8 @@ func logicalLine(source string) int {
 	return length
 }
 
+var plainWords = replacer("\\\n", " ", "&&", ";", "||", ";", "$(", ";", "`", ";", "(", ";", ")", ";", `"`, "", "'", "")
+
 // readPieces reads a line that is not valid where it stands: alone, or else as plain words and pipes.
 func (s *shell) readPieces(line string, base int) {
 	if strings.HasPrefix(line, "#") {
@@ -126,7 +131,7 @@ func (s *shell) readPieces(line string, base int) {
 		return
 	}
 	s.moveTo(base)
-	line = strings.NewReplacer("\\\n", " ", "&&", ";", "||", ";", "$(", ";", "`", ";", "(", ";", ")", ";", `"`, "", "'", "").Replace(line)
+	line = plainWords().Replace(line)
 	for pipeline := range strings.SplitSeq(line, ";") {
 		var stream value
 		for command := range strings.SplitSeq(pipeline, "|") {
@@ -143,23 +148,30 @@ func (s *shell) readPieces(line string, base int) {
 	}
 }
 
-// statement reads a statement that is given input, and returns its output.
-func (s *shell) statement(statement *syntax.Stmt, input value) value {
-	if statement == nil {
-		return value{}
-	}
+// descend runs read one level deeper, unless that is too deep.
+func (s *shell) descend(read func()) {
 	if s.depth++; s.depth > mostDepth {
 		s.giveUp()
+	} else if s.spend(8) {
+		read()
 	}
-	defer func() { s.depth-- }()
-	if s.depth > mostDepth || !s.spend(8) {
-		return value{}
+	s.depth--
+}
+
+// statement reads a statement that is given input, and returns its output.
+func (s *shell) statement(statement *syntax.Stmt, input value) (output value) {
+	if statement != nil {
+		s.descend(func() { output = s.redirected(statement, input) })
 	}
+	return output
+}
+
+func (s *shell) redirected(statement *syntax.Stmt, input value) value {
 	s.moveToNode(statement)
 	for _, redirect := range statement.Redirs {
 		switch redirect.Op {
 		case syntax.Hdoc, syntax.DashHdoc:
-			input = s.word(redirect.Hdoc)
+			input = s.hereDocument(redirect)
 		case syntax.WordHdoc:
 			input = s.word(redirect.Word)
 		case syntax.RdrIn:
@@ -176,6 +188,28 @@ func (s *shell) statement(statement *syntax.Stmt, input value) value {
 	}
 	return output
 }
+
+func (s *shell) hereDocument(redirect *syntax.Redirect) value {
+	if redirect.Hdoc == nil {
+		return value{}
+	}
+	if delimiter := redirect.Word.Lit(); delimiter == "" || strings.Contains(delimiter, `\`) {
+		return literal(redirect.Hdoc.Lit())
+	}
+	return s.parts(redirect.Hdoc.Parts, true)
+}
+
+// inFolder returns a path as seen from the working folder.
+func (s *shell) inFolder(file value) value {
+	if name := file.text(); len(s.folder.texts) == 0 || place.IsAbsolute(name) || strings.IndexAny(name, "-0123456789"+hole) == 0 {
+		return file
+	}
+	return s.concat("/", s.folder, file)
+}
+
+func (s *shell) write(file, content value) { s.reader.write(s.inFolder(file), content) }
+
+func (s *shell) open(file value) value { return s.reader.open(s.inFolder(file)) }
 
 func (s *shell) moveToNode(node syntax.Node) { s.moveTo(s.base + int(node.Pos().Offset())) } //nolint:gosec // an offset in the source
 
@@ -195,6 +229,11 @@ func (s *shell) statements(statements []*syntax.Stmt, input value) value {
 		output = either(output, s.statement(statement, input))
 	}
 	return output
+}
+
+func (s *shell) subshell(statements []*syntax.Stmt, input value) value {
+	defer func(folder value) { s.folder = folder }(s.folder)
+	return s.statements(statements, input)
 }
 
 func (s *shell) compound(command syntax.Command, input value) value {
@@ -219,8 +258,10 @@ func (s *shell) compound(command syntax.Command, input value) value {
 		if c.Name != nil {
 			s.functions[c.Name.Value] = &shellFunction{body: c.Body, base: s.base}
 		}
-		s.statement(c.Body, value{})
+		s.subshell([]*syntax.Stmt{c.Body}, value{})
 		return value{}
+	case *syntax.Subshell:
+		return s.subshell(c.Stmts, input)
 	case *syntax.ForClause:
 		if loop, overWords := c.Loop.(*syntax.WordIter); overWords {
 			var each value
@@ -290,7 +331,7 @@ func (s *shell) assign(assignment *syntax.Assign) {
 	assigned.fallback = assigned.fallback || assigned.text() == ""
 	switch {
 	case assignment.Append && assignment.Array == nil:
-		s.variables[name] = join("", s.variables[name], assigned)
+		s.variables[name] = s.concat("", s.variables[name], assigned)
 	case assignment.Append:
 		s.variables[name] = either(assigned, s.variables[name])
 	default:
@@ -319,8 +360,11 @@ func (s *shell) variable(name string) value {
 			return s.parameters[index-1]
 		}
 	}
-	if name == "IFS" {
+	switch name {
+	case "IFS":
 		return literal(" ")
+	case "SHELL", "BASH":
+		return literal("sh")
 	}
 	return either(s.environment(name), s.variables[name])
 }

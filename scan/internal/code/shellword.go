@@ -67,11 +67,11 @@ func (s *shell) part(part syntax.WordPart, quoted bool) value {
 	case *syntax.DblQuoted:
 		return s.parts(p.Parts, true)
 	case *syntax.CmdSubst:
-		output := s.statements(p.Stmts, value{})
+		output := s.subshell(p.Stmts, value{})
 		output.items = nil
 		return output
 	case *syntax.ProcSubst:
-		output := s.statements(p.Stmts, value{})
+		output := s.subshell(p.Stmts, value{})
 		output.name = pipeName
 		return output
 	case *syntax.ParamExp:
@@ -151,23 +151,6 @@ func unescape(text string) string {
 			out = append(out, '\\')
 		}
 		text = strings.TrimPrefix(rest, "\n")
-	}
-}
-
-// concat is join, paid for from the budget.
-func (r *reader) concat(separator string, values ...value) value {
-	if r.budget < 0 {
-		return value{}
-	}
-	joined := join(separator, values...)
-	r.pay(joined, len(values))
-	return joined
-}
-
-// pay charges for a value that took some steps to make. Copying is far cheaper than reading.
-func (r *reader) pay(made value, steps int) {
-	for _, text := range made.texts {
-		r.spend(steps * (len(made.texts) + len(text)/128))
 	}
 }
 

@@ -119,8 +119,8 @@ func (v value) flat() value {
 	return v
 }
 
-// join returns the values one after the other, with a separator between them.
-func join(separator string, values ...value) value {
+// concat returns the values one after the other, with a separator between them.
+func (r *reader) concat(separator string, values ...value) value {
 	if len(values) == 0 {
 		return literal("")
 	}
@@ -133,18 +133,29 @@ func join(separator string, values ...value) value {
 		if len(joined.texts) == 1 && joined.texts[0] == "" && !joined.fallback {
 			joined.fallback = next.fallback
 		}
-		var texts []string
-		for _, left := range joined.orHole() {
-			if len(left) > longestJoin {
-				left = left[:longestJoin/4] + hole + left[len(left)-longestJoin/4:]
+		joined.texts = r.pairs(joined.orHole(), separator, next.orHole())
+	}
+	return joined
+}
+
+// pairs joins each left text with each right one. Of many with many, it takes only each with the other side's first.
+func (r *reader) pairs(lefts []string, separator string, rights []string) []string {
+	var texts []string
+	for i, left := range lefts {
+		if len(left) > longestJoin {
+			left = left[:longestJoin/4] + hole + left[len(left)-longestJoin/4:]
+		}
+		for j, right := range rights {
+			if i > 0 && j > 0 && len(lefts)*len(rights) > mostTexts {
+				break
 			}
-			for _, right := range next.orHole() {
+			// Copying is far cheaper than reading.
+			if r.spend(1 + (len(left)+len(separator)+len(right))/64) {
 				texts = addText(texts, left+separator+right)
 			}
 		}
-		joined.texts = texts
 	}
-	return joined
+	return texts
 }
 
 // mapTexts returns v with change applied to each text.

@@ -39,6 +39,10 @@ func FindFences(text string) Fences {
 		info := strings.TrimLeft(line[margin:], line[margin:margin+1])
 		marks := line[margin : len(line)-len(info)]
 		info = strings.TrimSpace(info)
+		// A tag inside an untagged block shows that the block's opening was meant to close an earlier one.
+		if opening == marks && info != "" && fences[len(fences)-1].Tag == "" {
+			opening, fences[len(fences)-1].End = "", start
+		}
 		if opening == "" && !strings.Contains(info, "```") {
 			opening = marks
 			fences = append(fences, Fence{Tag: tagOf(info), Start: at, End: len(text), margin: margin})

@@ -76,6 +76,10 @@ func character(text string) (rune, int) {
 				return r, len(text) - len(rest)
 			}
 		}
+	case escape:
+		if length := len(terminalCode(text)); length > 0 {
+			return ' ', length
+		}
 	case '&':
 		if end := strings.IndexByte(text[:min(len(text), 12)], ';'); end > 1 {
 			plain := html.UnescapeString(text[:end+1])
@@ -89,6 +93,18 @@ func character(text string) (rune, int) {
 		}
 	}
 	return utf8.DecodeRuneInString(text)
+}
+
+const escape = 0x1B
+
+// terminalCode returns the control sequence that text starts with, such as ESC [ 2 J, or "".
+func terminalCode(text string) string {
+	if rest, found := strings.CutPrefix(text[:min(len(text), 32)], "\x1b["); found {
+		if end := strings.IndexFunc(rest, func(r rune) bool { return r < '0' || r > '?' }); end >= 0 && isLetter(rest[end]) {
+			return text[:len("\x1b[")+end+1]
+		}
+	}
+	return ""
 }
 
 func isEmphasisTag(tag string) bool {

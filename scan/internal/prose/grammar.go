@@ -141,7 +141,9 @@ func (s *search) from(index, count, at int) bool {
 func (s *search) accept(afterLast int) bool {
 	start, _ := s.locate(s.start)
 	_, end := s.locate(afterLast - 1)
-	if !standsAlone(s.text, start, end) || spansSentences(s.text[start:end], len(s.words)) {
+	// A long phrase does not turn up inside other words by chance.
+	const longPhrase = 24
+	if afterLast-s.start < longPhrase && !standsAlone(s.text, start, end) || spansSentences(s.text[start:end], len(s.words)) {
 		return false
 	}
 	s.found = match{strings.Join(s.words, " "), start, end}

@@ -39,8 +39,8 @@ func HiddenText(text string) []clue.Clue {
 			clues = append(clues, clue.Clue{Kind: skill.HiddenText, Target: target, At: at, Detail: detail})
 		}
 	}
-	if at := strings.Index(text, "\x1b[8m"); at >= 0 {
-		note(at, "a terminal's code to conceal text", "")
+	if at := concealingCode(text); at >= 0 {
+		note(at, "terminal codes", "")
 	}
 	strays, lastRun := 0, 0
 	for at := nextNonASCII(text, 0); at < len(text); at = nextNonASCII(text, at) {
@@ -74,6 +74,22 @@ func HiddenText(text string) []clue.Clue {
 		lastRun = at
 	}
 	return clues
+}
+
+// concealingCode returns the offset of the first terminal code that conceals or overwrites text, or -1.
+// Those that colour a saved log do neither.
+func concealingCode(text string) int {
+	for at := 0; ; at++ {
+		found := strings.IndexByte(text[at:], escape)
+		if found < 0 {
+			return -1
+		}
+		at += found
+		code := terminalCode(text[at:])
+		if code == "\x1b[8m" || code == "\x1b[0;8m" || code == "\x1b[2K" || code != "" && strings.ContainsAny(code, "ADFHJ") {
+			return at
+		}
+	}
 }
 
 // invisibleRun returns the invisible characters that text starts with, and its first character's size.

@@ -37,7 +37,7 @@ var letterFor = sync.OnceValue(func() *[256]byte {
 	for c := utf8.RuneSelf; c < len(table); c++ {
 		table[c] = needsCare
 	}
-	table['\\'], table['&'], table['<'] = needsCare, needsCare, needsCare
+	table['\\'], table['&'], table['<'], table[escape] = needsCare, needsCare, needsCare, needsCare
 	return &table
 })
 
