@@ -113,7 +113,10 @@ func (a *activation) effect(list lists) ref.Val {
 		return err
 	}
 	if list == listCommands {
-		return commandList(effects.Commands)
+		if a.facts.commands == nil {
+			a.facts.commands = commandList(effects.Commands)
+		}
+		return a.facts.commands
 	}
 	return textList(textsOf(effects, list))
 }
@@ -132,8 +135,10 @@ func (a *activation) env() shell.Env { return shell.Env{Cwd: a.Cwd, Home: a.Home
 func commandType() *cel.Type { return cel.ObjectType("shell.Command") }
 
 func commandList(commands []*shell.Command) ref.Val {
-	if len(commands) == 0 {
-		return emptyList()
+	adapter := environment().CELTypeAdapter()
+	values := make([]ref.Val, len(commands))
+	for i, command := range commands {
+		values[i] = adapter.NativeToValue(command)
 	}
-	return types.NewDynamicList(environment().CELTypeAdapter(), commands)
+	return types.NewRefValList(adapter, values)
 }

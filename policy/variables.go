@@ -78,9 +78,9 @@ type facts struct {
 	cost          uint64
 	sawUnresolved bool
 
-	credentials, personalData ref.Val
-	effects                   *inspect.Effects
-	present                   lists
+	credentials, personalData, commands ref.Val
+	effects                             *inspect.Effects
+	present                             lists
 }
 
 // activation gives conditions their variables. It is also the value of callVariable.
