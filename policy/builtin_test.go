@@ -86,6 +86,7 @@ func TestPaddingHidesNothing(t *testing.T) {
 		"braces":        "echo " + strings.Repeat("{a,b}", 200) + " {1..99999999999};",
 		"loops":         strings.Repeat("for a in 1 2 3 4 5 6 7 8; do ", 40) + "ls" + strings.Repeat("; done", 40) + ";",
 		"arithmetic":    "echo $((" + strings.Repeat("1+", 100_000) + "1));",
+		"words":         "echo " + strings.Repeat("a ", 3_100_000),
 		"one word":      "echo " + strings.Repeat("a", 2<<20) + ";",
 		"open quote":    "echo ' ; ",
 	} {

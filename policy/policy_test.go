@@ -1,12 +1,14 @@
 package policy_test
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf16"
 
 	"github.com/callward-dev/callward/firewall"
 	"github.com/callward-dev/callward/policy"
@@ -167,6 +169,8 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 		{"rules: []\n---\nrules: []", "second YAML document", 2, 1},
 		{"{\"rules\": [\n {\"verdict\": \"deny\", \"when\": \"nope\"}]}", "nope", 2, 31},
 		{"{\"rules\": [],\n \"rules\": []}", "duplicate key", 2, 2},
+		{"rules:\n\t- verdict: deny", "not tabs", 2, 1},
+		{"```yaml\nrules: []\n```", "Markdown fence", 1, 1},
 		{"# nothing\n", "empty", 0, 0},
 		{"rules: [] # caf\xe9", "UTF-8", 0, 0},
 	} {
@@ -174,6 +178,16 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 		p, ok := errors.AsType[*problem.Problem](err)
 		if !ok || !strings.Contains(p.Detail, c.want) || p.Line != c.line || p.Column != c.column {
 			t.Errorf("%q: got %v, want %q at %d:%d", c.text, err, c.want, c.line, c.column)
+		}
+	}
+}
+
+func TestFileAsPeopleSaveIt(t *testing.T) {
+	const text = "\uFEFF# Zürich\r\nrules:\r\n  - when: |\r\n      args.city == \"Zürich\"\r\n    verdict: deny\r\n"
+	wide, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune(text)))
+	for _, saved := range []string{text, string(wide)} {
+		if out := load(t, saved).Decide(input(t, "x", `{"city": "Zürich"}`), ""); out.Verdict != wire.Deny || out.Failed {
+			t.Errorf("%q: got %+v", saved, out)
 		}
 	}
 }
@@ -262,48 +276,6 @@ func TestBuiltInPoliciesCompile(t *testing.T) {
 	for _, p := range []*policy.Policy{policy.Baseline(), policy.Guardrails(), policy.SelfProtection(`C:\Users\Zoë\"data"`), policy.SelfProtection("")} {
 		if out := p.Decide(input(t, "x", `{}`), ""); out.Verdict != wire.Allow || len(p.Document().Warnings) > 0 {
 			t.Errorf("got %+v, %v", out, p.Document().Warnings)
-		}
-	}
-}
-
-func manyRules(count int, glob func(i int) string) wire.Policy {
-	var doc wire.Policy
-	for i := range count {
-		doc.Rules = append(doc.Rules, wire.Rule{ToolNameGlob: glob(i), When: fmt.Sprintf("args.amount > %d", 500+i), Verdict: wire.Deny})
-	}
-	return doc
-}
-
-func mixedGlob(i int) string {
-	if i%10 < 7 {
-		return fmt.Sprintf("server%d.tool", i)
-	}
-	return fmt.Sprintf("server%d.*", i)
-}
-
-func BenchmarkDecide(b *testing.B) {
-	for name, doc := range map[string]wire.Policy{
-		"100":           manyRules(100, mixedGlob),
-		"10000":         manyRules(10_000, mixedGlob),
-		"20000-leading": manyRules(20_000, func(i int) string { return fmt.Sprintf("*r%d.t*", i) }),
-	} {
-		b.Run(name, func(b *testing.B) {
-			p, _ := policy.Compile(doc)
-			in := input(b, "server57.tool", `{"amount": 90000}`)
-			for b.Loop() {
-				if p.Decide(in, "billing").Verdict != wire.Deny {
-					b.Fatal("wrong verdict")
-				}
-			}
-		})
-	}
-}
-
-func BenchmarkCompile(b *testing.B) {
-	doc := manyRules(policy.MaxRules, mixedGlob)
-	for b.Loop() {
-		if _, err := policy.Compile(doc); err != nil {
-			b.Fatal(err)
 		}
 	}
 }

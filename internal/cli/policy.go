@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strconv"
@@ -116,37 +117,29 @@ func policyText(cmd *cobra.Command, server *client.Client, name string, version 
 }
 
 func newPolicyListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List the policies", Example: "\n  callward policy list", Args: cobra.NoArgs}
-	out := formatFlag(cmd)
-	cmd.RunE = asPerson(func(cmd *cobra.Command, server *client.Client, _ []string) error {
-		list, err := collect(0, func(paging wire.Paging) (wire.Page[wire.PolicyVersion], error) {
-			return server.Policies(cmd.Context(), paging)
-		})
-		if err != nil {
-			return err
-		}
-		return printList(cmd, out, list, "There are no policies.", printPolicyVersions)
-	})
-	return cmd
+	cmd := &cobra.Command{Use: "list", Short: "List the policies", Example: "\n  callward policy list"}
+	return listsPolicyVersions(cmd, (*client.Client).Policies)
 }
 
 func newPolicyHistoryCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "history",
-		Short:   "List a policy's versions, newest first",
-		Example: "\n  callward policy history --name support",
-		Args:    cobra.NoArgs,
-	}
-	name, out := policyNameFlag(cmd), formatFlag(cmd)
-	limit := cmd.Flags().Int("limit", 50, "how many to list; 0 for all")
+	cmd := &cobra.Command{Use: "history", Short: "List a policy's versions, newest first", Example: "\n  callward policy history --name support"}
+	name := policyNameFlag(cmd)
+	return listsPolicyVersions(cmd, func(server *client.Client, ctx context.Context, paging wire.Paging) (policyVersions, error) {
+		return server.PolicyHistory(ctx, *name, paging)
+	})
+}
+
+type policyVersions = wire.Page[wire.PolicyVersion]
+
+func listsPolicyVersions(cmd *cobra.Command, page func(*client.Client, context.Context, wire.Paging) (policyVersions, error)) *cobra.Command {
+	out, limit := formatFlag(cmd), cmd.Flags().Int("limit", 50, "how many to list; 0 for all")
+	cmd.Args = cobra.NoArgs
 	cmd.RunE = asPerson(func(cmd *cobra.Command, server *client.Client, _ []string) error {
-		list, err := collect(*limit, func(paging wire.Paging) (wire.Page[wire.PolicyVersion], error) {
-			return server.PolicyHistory(cmd.Context(), *name, paging)
-		})
+		list, err := collect(*limit, func(paging wire.Paging) (policyVersions, error) { return page(server, cmd.Context(), paging) })
 		if err != nil {
 			return err
 		}
-		return printList(cmd, out, list, "The policy has no versions.", printPolicyVersions)
+		return printList(cmd, out, list, "There are none.", printPolicyVersions)
 	})
 	return cmd
 }

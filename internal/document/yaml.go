@@ -22,10 +22,10 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
 		return nil, problem.New(problem.StatusInvalid, "the text is empty")
 	} else if err != nil {
-		return nil, syntaxProblem(err)
+		return nil, syntaxProblem(text, err)
 	}
 	if err := decoder.Decode(&second); err != nil && !errors.Is(err, io.EOF) {
-		return nil, syntaxProblem(err)
+		return nil, syntaxProblem(text, err)
 	} else if err == nil && second.Content[0].ShortTag() != "!!null" {
 		return nil, faultAt(&second, "a second YAML document starts here; keep one to a file")
 	}
@@ -36,11 +36,21 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 }
 
 // syntaxProblem reads the line out of the library's message, which has no column.
-func syntaxProblem(err error) error {
+func syntaxProblem(text []byte, err error) error {
 	parts := regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`).FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
-	const cure = `put quotes around a value that starts with * or !, or that holds ": "`
-	return placed(problem.New(problem.StatusMalformed, "malformed YAML: %s; %s", parts[2], cure), max(line, 1), 1)
+	lines := strings.Split(string(text), "\n")
+	line = min(max(line, 1), len(lines))
+	cure := `put quotes around a value that starts with * or !, or that holds ": "`
+	switch near := strings.Join(lines[max(0, line-2):line], "\n"); {
+	case strings.HasPrefix(strings.TrimLeft(lines[line-1], " "), "\t"):
+		cure = "indent with spaces, not tabs"
+	case strings.Contains(near, "\u00a0"):
+		cure = "replace the no-break space here or on the line before with a plain one"
+	case strings.HasPrefix(near, "```") || strings.HasPrefix(near, "//"):
+		cure = "remove the Markdown fence or the // comment"
+	}
+	return placed(problem.New(problem.StatusMalformed, "malformed YAML: %s; %s", parts[2], cure), line, 1)
 }
 
 func faultAt(node *yaml.Node, format string, args ...any) error {

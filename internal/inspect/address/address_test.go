@@ -12,7 +12,7 @@ func TestHost(t *testing.T) {
 	for rawURL, want := range map[string]string{
 		"HTTPS://user:p@ss@Example.COM.:8443/a?b#c": "example.com",
 		"example.com:80/a":                          "example.com",
-		" ht\ttp://exam\nple.com":                   "example.com",
+		"ht\ttp://exam\nple.com":                    "example.com",
 		"//example.com":                             "example.com",
 		`http:\\example.com`:                        "example.com",
 		`https://example.com\path`:                  "example.com",

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"path"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Env is what paths are resolved against. Either may be empty when it is not known.
@@ -116,10 +118,13 @@ func Within(p, folder string) bool {
 		return !IsRooted(p) && !hasFolderPrefix(p, "..") && !strings.HasPrefix(p, "$")
 	}
 	if hasDrive(folder) || hasFolderPrefix(folder, "/Users") {
-		p, folder = strings.ToLower(p), strings.ToLower(folder)
+		p, folder = fold(p), fold(folder)
 	}
 	return hasFolderPrefix(p, folder)
 }
+
+// fold spells a name as a file system that ignores case and the composition of accents would.
+func fold(name string) string { return norm.NFC.String(strings.ToLower(name)) }
 
 // Reaches reports whether p, which may hold a shell's wildcards, can name target or something below it.
 // Both are clean. It errs towards true, so letter case does not count.
@@ -152,13 +157,13 @@ func walk(p, target string) (pLeft, targetLeft string, agree bool) {
 }
 
 func matchName(pattern, name string) bool {
-	if strings.EqualFold(pattern, name) {
+	if pattern, name = fold(pattern), fold(name); pattern == name {
 		return true
 	}
 	isHidden := strings.HasPrefix(name, ".") && !strings.HasPrefix(pattern, ".")
 	if !HasWildcard(pattern) || isHidden || name == "" || name == "~" {
 		return false
 	}
-	matched, _ := path.Match(strings.ToLower(strings.ReplaceAll(pattern, "[!", "[^")), strings.ToLower(name))
+	matched, _ := path.Match(strings.ReplaceAll(pattern, "[!", "[^"), name)
 	return matched
 }

@@ -50,6 +50,7 @@ func TestRelations(t *testing.T) {
 		{"/a", "/", true, true, false},
 		{"/A", "/a", false, true, true},
 		{"/Users/Ann/x", "/Users/ann", true, true, false},
+		{"/Users/zoe\u0308/x", "/Users/Zoë", true, true, false},
 		{"C:/APP/x", "C:/app", true, true, false},
 		{"/a/*", "/a", true, true, true},
 		{"/a/*.log", "/a", true, true, false},

@@ -96,7 +96,7 @@ func TestFindPersonal(t *testing.T) {
 }
 
 func TestRedactJSON(t *testing.T) {
-	for before, want := range map[string]string{
+	for before, want := range map[string]string{ //nolint:gosec // made up
 		`{"a": {"Pass-Word" : 1234, "b": "kept"}, "c": 1.50}`:             `{"a": {"Pass-Word" : "[REDACTED]", "b": "kept"}, "c": 1.50}`,
 		`{"credentials": {"user": "ann", "pins": [1, 2]}, "after": "ok"}`: `{"credentials": {"user": "[REDACTED]", "pins": ["[REDACTED]", "[REDACTED]"]}, "after": "ok"}`,
 		`[{"p\u0061ssword": "a\"\\"}, "ok"]`:                              `[{"p\u0061ssword": "[REDACTED]"}, "ok"]`,

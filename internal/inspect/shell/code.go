@@ -65,7 +65,7 @@ func (w *walker) codeString(before, text, after string) {
 	after = strings.TrimLeft(after, `), "'`)
 	switch {
 	case follows("system(", "popen(", "execsync(", "check_output(", "subprocess.run(", "shell_exec("):
-		w.nestedScript(text, stream{})
+		w.nestedScript(text)
 	case address.Scheme(text) != "":
 		if follows("get(", "post(", "put(", "fetch(", "open(", "request(", "retrieve(", "contents(") {
 			w.use(AsURL, text)

@@ -190,7 +190,8 @@ func (w *walker) copy(c *Command, p *program, sources []string) {
 	}
 	reachesHosts := c.Name == "scp" || c.Name == "rsync"
 	isAway := func(word string) bool {
-		return reachesHosts && strings.Index(word, ":") > 1 && !strings.Contains(word[:strings.Index(word, ":")], "/")
+		host, _, found := strings.Cut(word, ":")
+		return reachesHosts && found && len(host) > 1 && !strings.Contains(host, "/")
 	}
 	for _, source := range sources {
 		if isAway(source) {

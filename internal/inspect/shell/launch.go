@@ -64,7 +64,7 @@ func (w *walker) launch(c *Command, in stream) (out stream, isLauncher bool) {
 			} else if !strings.Contains(word, " ") {
 				continue
 			}
-			w.nestedScript(word, stream{})
+			w.nestedScript(word)
 		}
 	case "powershell", "pwsh", "cmd":
 		w.windowsShell(c, in)
@@ -75,16 +75,16 @@ func (w *walker) launch(c *Command, in stream) (out stream, isLauncher bool) {
 	default:
 		if (c.Name == "source" || c.Name == ".") && len(c.Args) > 0 && strings.HasPrefix(c.Args[0], "/dev/") {
 			w.Unresolved = true
-			w.nestedScript(in.text, stream{})
+			w.nestedScript(in.text)
 		}
 		return stream{}, false
 	}
 	return stream{}, true
 }
 
-func (w *walker) nestedScript(text string, in stream) stream {
+func (w *walker) nestedScript(text string) stream {
 	if inner, ok := w.nested(); ok {
-		return inner.script(text, in)
+		return inner.script(text, stream{})
 	}
 	return stream{}
 }
@@ -168,7 +168,7 @@ func (w *walker) shell(c *Command, in stream) stream {
 		p := program{text: " -c --command -s -u -g "}
 		w.splitArguments(c, &p, false)
 		w.Unresolved = true
-		return w.nestedScript(cmp.Or(p.value(" -c --command "), in.text), stream{})
+		return w.nestedScript(cmp.Or(p.value(" -c --command "), in.text))
 	}
 	p := program{text: " -o -O ", name: " --rcfile --init-file "}
 	rest := w.splitArguments(c, &p, true)
@@ -197,7 +197,7 @@ func (w *walker) shell(c *Command, in stream) stream {
 	case c.hasFlag(" --version --help "):
 	case len(rest) == 0 || c.hasFlag(" -s ") || strings.HasPrefix(rest[0], "/dev/"):
 		w.Unresolved = w.Unresolved || !in.isExact
-		return w.nestedScript(in.text, stream{})
+		return w.nestedScript(in.text)
 	default:
 		w.use(AsRead, rest[0])
 		w.scriptArguments(rest[1:])

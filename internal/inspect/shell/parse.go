@@ -14,17 +14,19 @@ import (
 const (
 	MaxCommands = 100_000
 	MaxDepth    = 100
+	// MaxTokens counts words and operators, also those in quotes and here-documents.
+	MaxTokens = 3_000_000
 	// Expansions and nested scripts may add up to spendFactor times the text, plus spendAllowance bytes.
 	spendFactor    = 8
 	spendAllowance = 4 << 20
 )
 
 const (
-	largeScriptBytes = 1 << 20
+	largeScriptBytes = 128 << 10
 	maxParserFrames  = 4000
 )
 
-// largeScripts admits one large script at a time, since its syntax tree can be a hundred times its size.
+// largeScripts admits one large script at a time, since its syntax tree can be hundreds of times its size.
 var largeScripts sync.Mutex
 
 var parsers = sync.Pool{New: func() any { return syntax.NewParser() }}
@@ -69,6 +71,10 @@ func (w *walker) nested() (*walker, bool) {
 // script follows text in this shell. What does not parse is read piece by piece, because a shell runs
 // the lines before a mistake, and another shell may take all of them.
 func (w *walker) script(text string, in stream) (out stream) {
+	if len(text) > MaxTokens && countTokens(text) > MaxTokens {
+		w.truncate()
+		return stream{}
+	}
 	if len(text) > largeScriptBytes && !w.holdsLarge {
 		largeScripts.Lock()
 		w.holdsLarge = true
@@ -89,6 +95,21 @@ func (w *walker) script(text string, in stream) (out stream) {
 		w.pieces(rest[parsed:])
 	}
 	return stream{}
+}
+
+// countTokens estimates the nodes that the parser would build.
+func countTokens(text string) (count int) {
+	for i := 1; i < len(text); i++ {
+		switch text[i] {
+		case ' ', '\t', '\n':
+			if text[i-1] > ' ' {
+				count++
+			}
+		case '&', '|', ';', '(', '<', '>', '$', '`', '\'', '"':
+			count++
+		}
+	}
+	return count
 }
 
 // parse follows statements up to the first mistake, and returns where the last good one ends.
