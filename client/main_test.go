@@ -19,7 +19,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	token := auth.NewToken()
-	server, err := app.Start(context.Background(), app.Config{Listen: "127.0.0.1:0", Folder: local.Folder(dir), AdminToken: token})
+	server, err := app.Start(context.Background(), app.Config{Listen: "127.0.0.1:0", Data: app.Data{Folder: local.Folder(dir)}, AdminToken: token})
 	if err == nil {
 		err = errors.Join(os.Setenv("CALLWARD_URL", server.LocalURL), os.Setenv("CALLWARD_TOKEN", token))
 	}

@@ -12,17 +12,37 @@ import (
 // DefaultWorkspace is the name of the workspace that the first start creates.
 const DefaultWorkspace = "default"
 
+// localAgent names the key of the agents on the server's own machine.
+const localAgent = "local-agent"
+
 const emptyPolicy = "default_verdict: allow\nshadow_mode: false\nrules: []\n"
 
 // Bootstrap creates the default workspace, its admin key and an agent key, unless another node just has.
 func (a *Admin) Bootstrap(ctx context.Context, adminToken, agentToken string) error {
 	first := newKey("admin", wire.RoleAdmin, adminToken)
 	first.First = true
-	_, err := a.createWorkspace(ctx, DefaultWorkspace, first, newKey("local-agent", wire.RoleAgent, agentToken))
+	_, err := a.createWorkspace(ctx, DefaultWorkspace, first, newKey(localAgent, wire.RoleAgent, agentToken))
 	if problem.Is(err, problem.StatusConflict) {
 		return nil
 	}
 	return err
+}
+
+// Recover adds an admin key to a workspace, and an agent key if its token is given. It asks for no key,
+// so only the holder of the data may reach it.
+func (a *Admin) Recover(ctx context.Context, name, adminToken, agentToken string) error {
+	workspace, err := a.Store.WorkspaceNamed(ctx, name)
+	if err != nil {
+		return err
+	}
+	return a.Store.Write(ctx, workspace, func(tx *store.Tx) error {
+		key := newKey("recovered-admin", wire.RoleAdmin, adminToken)
+		key.First = name == DefaultWorkspace
+		if err := issue(tx, auth.System(workspace), key); err != nil || agentToken == "" {
+			return err
+		}
+		return issue(tx, auth.System(workspace), newKey(localAgent, wire.RoleAgent, agentToken))
+	})
 }
 
 func newKey(name string, role wire.Role, token string) *store.Key {

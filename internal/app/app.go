@@ -4,10 +4,15 @@ package app
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
+	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/callward-dev/callward/internal/admin"
@@ -16,22 +21,26 @@ import (
 	"github.com/callward-dev/callward/internal/local"
 	"github.com/callward-dev/callward/internal/registry"
 	"github.com/callward-dev/callward/internal/server"
-	"github.com/callward-dev/callward/internal/store"
 	"github.com/callward-dev/callward/internal/watch"
 )
 
 // shutdownGrace is how long requests in flight get to finish.
 const shutdownGrace = 5 * time.Second
 
+// DefaultRetention is how long decision events are kept.
+const DefaultRetention = 30 * 24 * time.Hour
+
 // Config says how to run a server.
 type Config struct {
+	Data
 	Listen string
-	Folder local.Folder
+	// TLSCert and TLSKey are PEM files. Without them the server speaks plain HTTP.
+	TLSCert, TLSKey string
 	// PublicURL is the address in links. It defaults to the one that the server listens on.
 	PublicURL string
-	// AdminToken and SecretKey, if empty, are made at the first start and kept in the folder.
-	AdminToken, SecretKey string
-	ApprovalTTL           time.Duration
+	// AdminToken is the first admin key's. If empty, the first start makes one and keeps it in the folder.
+	AdminToken             string
+	ApprovalTTL, Retention time.Duration
 }
 
 // App is a running server.
@@ -40,6 +49,7 @@ type App struct {
 	// LocalURL is the address by which this machine reaches the server.
 	LocalURL string
 
+	retention  time.Duration
 	http       *http.Server
 	failed     chan error
 	stop       context.CancelFunc
@@ -49,40 +59,61 @@ type App struct {
 
 // Start opens the data, and serves until Close.
 func Start(ctx context.Context, config Config) (*App, error) {
-	if err := config.Folder.Create(); err != nil {
-		return nil, err
-	}
+	a := &App{failed: make(chan error, 1), retention: cmp.Or(config.Retention, DefaultRetention)}
 	// Listening comes first, so that a second server on the same port stops before it touches the data.
-	listener, err := net.Listen("tcp", config.Listen)
+	listener, err := a.listen(config)
 	if err != nil {
 		return nil, err
 	}
-	address := listener.Addr().(*net.TCPAddr)
-	a := &App{LocalURL: local.URLOf("http", address), failed: make(chan error, 1)}
-	a.URL, a.Loopback = cmp.Or(config.PublicURL, a.LocalURL), address.IP.IsLoopback()
 	if err := a.open(ctx, config); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	a.stop = stop
 	a.Background = func(work func(context.Context)) { a.background.Go(func() { work(running) }) }
-	a.http = &http.Server{Handler: server.New(a.Services), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	a.http = &http.Server{
+		Handler: server.New(a.Services), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+	}
 	a.Background(a.Gate.Run)
 	a.Background(a.Watcher.Run)
 	a.Background(a.keepHouse)
 	go func() { a.failed <- a.http.Serve(listener) }()
-	if a.withdraw, err = config.Folder.Announce(localServer(a.LocalURL)); err != nil {
+	a.withdraw, err = config.Folder.Announce(local.Server{URL: a.LocalURL, PID: os.Getpid(), ExternalDB: config.Database != ""})
+	if err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
 	return a, nil
 }
 
+func (a *App) listen(config Config) (net.Listener, error) {
+	listener, err := net.Listen("tcp", config.Listen)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("%s is in use. If Callward runs there already, `callward status` says so; otherwise choose another address with --listen", config.Listen)
+	}
+	if err != nil {
+		return nil, err
+	}
+	address := listener.Addr().(*net.TCPAddr)
+	a.LocalURL, a.Loopback = local.URLOf("http", address), address.IP.IsLoopback()
+	if config.TLSCert != "" || config.TLSKey != "" {
+		secure, err := tlsConfig(config.TLSCert, config.TLSKey)
+		if err != nil {
+			return nil, errors.Join(err, listener.Close())
+		}
+		// A certificate is seldom for an address, so this machine uses the public name too.
+		listener, a.LocalURL = tls.NewListener(listener, secure), cmp.Or(config.PublicURL, local.URLOf("https", address))
+	}
+	a.URL = cmp.Or(config.PublicURL, a.LocalURL)
+	return listener, nil
+}
+
 func (a *App) open(ctx context.Context, config Config) (err error) {
-	if a.Box, err = secretBox(config); err != nil {
+	if a.Store, err = config.openStore(ctx); err != nil {
 		return err
 	}
-	if a.Store, err = store.OpenSQLite(ctx, config.Folder.Path(databaseFile)); err != nil {
-		return err
+	if a.Box, err = config.unlock(ctx, a.Store); err != nil {
+		return errors.Join(err, a.Store.Close())
 	}
 	a.Gate = gate.New(gate.Config{Store: a.Store, Box: a.Box, ApprovalTTL: cmp.Or(config.ApprovalTTL, gate.DefaultApprovalTTL), DataDir: string(config.Folder)})
 	a.Registry = &registry.Registry{Store: a.Store, Box: a.Box}

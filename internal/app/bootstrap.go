@@ -3,48 +3,29 @@ package app
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 
+	"github.com/callward-dev/callward/internal/admin"
 	"github.com/callward-dev/callward/internal/auth"
 	"github.com/callward-dev/callward/internal/local"
-	"github.com/callward-dev/callward/internal/seal"
 )
-
-const (
-	databaseFile  = "callward.db"
-	secretKeyFile = "secret.key"
-)
-
-func localServer(url string) local.Server { return local.Server{URL: url, PID: os.Getpid()} }
-
-// keptOrMade returns the text of a file in the folder, which it makes if there is none.
-func keptOrMade(folder local.Folder, name string, create func() string) (string, error) {
-	text, err := folder.Read(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		text = create()
-		err = folder.Save(name, text)
-	}
-	return text, err
-}
-
-func secretBox(config Config) (box *seal.Box, err error) {
-	key := config.SecretKey
-	if key == "" {
-		if key, err = keptOrMade(config.Folder, secretKeyFile, seal.NewKey); err != nil {
-			return nil, err
-		}
-	}
-	return seal.New(key)
-}
 
 // bootstrap gives a new database its workspace, its admin key, and the key of this machine's agents.
 func (a *App) bootstrap(ctx context.Context, config Config) error {
 	workspaces, err := a.Store.Workspaces(ctx)
-	if err != nil || len(workspaces) > 0 {
-		return err
+	if err == nil && len(workspaces) == 0 {
+		if err = a.createFirstKeys(ctx, config); err == nil {
+			workspaces, err = a.Store.Workspaces(ctx)
+		}
 	}
-	// The tokens are saved before they are used, so that a crash in between locks nobody out.
+	if err == nil {
+		a.FirstWorkspace = workspaces[0]
+	}
+	return err
+}
+
+// createFirstKeys saves the tokens before it uses them, so that a crash in between locks nobody out.
+func (a *App) createFirstKeys(ctx context.Context, config Config) (err error) {
 	adminToken := config.AdminToken
 	if adminToken == "" {
 		if adminToken, err = keptOrMade(config.Folder, local.AdminTokenFile, auth.NewToken); err != nil {
@@ -56,4 +37,38 @@ func (a *App) bootstrap(ctx context.Context, config Config) error {
 		return err
 	}
 	return a.Admin.Bootstrap(ctx, adminToken, agentToken)
+}
+
+// Recover gives whoever holds the data a new admin key, and returns its token. For the first workspace
+// it also saves the token in the folder, and a new agent key if the folder has none that works.
+func (d Data) Recover(ctx context.Context, workspace string) (token string, err error) {
+	db, err := d.openUsed(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	management := admin.Admin{Store: db}
+	token = auth.NewToken()
+	if workspace != admin.DefaultWorkspace {
+		return token, management.Recover(ctx, workspace, token, "")
+	}
+	agentToken, err := d.Folder.Read(local.AgentTokenFile)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return "", err
+	}
+	hash := auth.Hash(agentToken)
+	working, err := db.KeyByHash(ctx, hash[:])
+	if err != nil {
+		return "", err
+	}
+	if agentToken = ""; working == nil {
+		agentToken = auth.NewToken()
+	}
+	if err = management.Recover(ctx, workspace, token, agentToken); err == nil && agentToken != "" {
+		err = d.Folder.Save(local.AgentTokenFile, agentToken)
+	}
+	if err != nil {
+		return "", err
+	}
+	return token, d.Folder.Save(local.AdminTokenFile, token)
 }

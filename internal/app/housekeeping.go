@@ -20,6 +20,9 @@ func (a *App) keepHouse(ctx context.Context) {
 		{"indexing events", time.Second, a.Store.IndexEvents},
 		{"expiring approvals", time.Second, a.Admin.ExpireOverdue},
 		{"pruning the relay's notes", 10 * time.Second, a.Store.PruneNotes},
+		{"pruning", min(time.Hour, max(a.retention/2, time.Second)), func(ctx context.Context, workspace int64) error {
+			return a.Store.Prune(ctx, workspace, a.retention)
+		}},
 		{"rescanning skills", time.Hour, a.Registry.RescanOutdated},
 	} {
 		group.Go(func() { a.repeat(ctx, c) })

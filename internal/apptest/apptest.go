@@ -10,6 +10,7 @@ import (
 	"github.com/callward-dev/callward/internal/app"
 	"github.com/callward-dev/callward/internal/auth"
 	"github.com/callward-dev/callward/internal/local"
+	"github.com/callward-dev/callward/internal/pgtest"
 	"github.com/callward-dev/callward/internal/strictjson"
 	"github.com/callward-dev/callward/skill"
 	"github.com/callward-dev/callward/wire"
@@ -27,7 +28,7 @@ type Server struct {
 // Start runs a server on a free loopback port until the test ends.
 func Start(t testing.TB, options ...func(*app.Config)) *Server {
 	t.Helper()
-	config := app.Config{Listen: "127.0.0.1:0", Folder: local.Folder(t.TempDir()), AdminToken: auth.NewToken()}
+	config := app.Config{Listen: "127.0.0.1:0", Data: app.Data{Folder: local.Folder(t.TempDir()), Database: pgtest.IfChosen(t)}, AdminToken: auth.NewToken()}
 	for _, option := range options {
 		option(&config)
 	}

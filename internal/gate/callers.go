@@ -33,6 +33,12 @@ func (c *callerCache) put(hash [sha256.Size]byte, caller *auth.Caller) {
 	c.byHash[hash] = caller
 }
 
+func (c *callerCache) clear() {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.byHash = nil
+}
+
 // Identify returns a token's key, from memory if it can. It may miss a revocation that was just made,
 // so use it only ahead of Evaluate, which does not.
 func (g *Gate) Identify(ctx context.Context, token string) (*auth.Caller, error) {
@@ -82,5 +88,5 @@ func (g *Gate) confirm(ctx context.Context, caller *auth.Caller, view *View) (*a
 }
 
 func stillValid(caller *auth.Caller, view *View) bool {
-	return caller.ReadAt >= view.revokedVersion && (caller.ExpiresAt.IsZero() || time.Now().Before(caller.ExpiresAt))
+	return view.revokedVersion <= caller.ReadAt && caller.ReadAt <= view.Version && (caller.ExpiresAt.IsZero() || time.Now().Before(caller.ExpiresAt))
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/callward-dev/callward/firewall"
+	"github.com/callward-dev/callward/internal/admit"
 	"github.com/callward-dev/callward/internal/auth"
 	"github.com/callward-dev/callward/internal/seal"
 	"github.com/callward-dev/callward/internal/store"
@@ -17,6 +18,12 @@ import (
 
 // DefaultApprovalTTL is how long a held call waits for a person.
 const DefaultApprovalTTL = time.Hour
+
+// How many calls may be in the gate at once, of one root key and in all.
+const (
+	maxCallsPerKey = 2048
+	maxCalls       = 8192
+)
 
 // Config is what a gate is made of.
 type Config struct {
@@ -32,6 +39,7 @@ type Gate struct {
 	Config
 	workspaces     sync.Map // by id: *workspace
 	callers        callerCache
+	calls          admit.Limiter
 	policies       policyCache
 	waiters        waiters
 	selfProtection func() *policy.Policy
@@ -45,6 +53,8 @@ type Observation struct {
 	Call     *firewall.Call
 	Decision *firewall.Decision
 	EventID  int64
+	// Began is when the call reached the gate.
+	Began time.Time
 	// Repeat marks a call that was decided before, by another entry point or before a continuation.
 	Repeat bool
 }
@@ -52,6 +62,7 @@ type Observation struct {
 // New returns a gate. Run must be running for approvals that other nodes decide to wake their waiters.
 func New(config Config) *Gate {
 	g := &Gate{Config: config, waiters: newWaiters()}
+	g.calls = admit.Limiter{PerKey: maxCallsPerKey, Total: maxCalls, What: "calls being decided"}
 	g.selfProtection = sync.OnceValue(func() *policy.Policy { return policy.SelfProtection(config.DataDir) })
 	config.Store.OnChange(g.waiters.poke)
 	return g
@@ -76,6 +87,11 @@ const optimisticAttempts = 2
 
 // Evaluate decides a call and stores the decision. If it returns an error, the call must not be made.
 func (d Decider) Evaluate(ctx context.Context, request wire.Call) (wire.Decision, error) {
+	began, root := time.Now(), d.caller.Root()
+	if err := d.gate.calls.Take(root, 1); err != nil {
+		return wire.Decision{}, err
+	}
+	defer d.gate.calls.Release(root, 1)
 	call, err := firewall.Parse(request)
 	if err != nil {
 		return wire.Decision{}, err
@@ -86,8 +102,9 @@ func (d Decider) Evaluate(ctx context.Context, request wire.Call) (wire.Decision
 			return wire.Decision{}, err
 		}
 	}
+	observation := Observation{Caller: e.caller, Run: e.run(), Call: call, Decision: e.decision, EventID: e.eventID, Began: began, Repeat: e.pass != nil}
 	for _, observe := range d.gate.observers {
-		observe(Observation{Caller: e.caller, Run: e.run(), Call: call, Decision: e.decision, EventID: e.eventID, Repeat: e.pass != nil})
+		observe(observation)
 	}
 	return e.reply(), nil
 }
@@ -97,6 +114,7 @@ func (e *evaluation) attempt(ctx context.Context, locked bool) error {
 	db, workspace := e.gate.Store, e.caller.Workspace
 	if locked {
 		return db.Write(ctx, workspace, func(tx *store.Tx) error {
+			e.gate.forgetIfAhead(workspace, tx.Version)
 			if err := e.prepare(ctx, tx.Version); err != nil {
 				return err
 			}

@@ -90,6 +90,17 @@ func (g *Gate) viewAt(ctx context.Context, workspaceID, version int64) (*View, e
 	return view, nil
 }
 
+// forgetIfAhead drops what this node knows of a workspace whose database has gone back in time, as after
+// a restore. version is read under the workspace's lock, so no true view can be newer.
+func (g *Gate) forgetIfAhead(workspaceID, version int64) {
+	if found, ok := g.workspaces.Load(workspaceID); ok {
+		if view := found.(*workspace).view.Load(); view != nil && view.Version > version {
+			g.workspaces.Delete(workspaceID)
+			g.callers.clear()
+		}
+	}
+}
+
 // refresh returns the view that follows old. It reads the version first, so a change that commits
 // meanwhile at worst leaves the view newer than its number, and is read again.
 func (g *Gate) refresh(reader *store.Reader, old *View) (*View, error) {

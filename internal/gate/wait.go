@@ -142,3 +142,13 @@ func (d Decider) ownApproval(ctx context.Context, id string) (*store.Approval, e
 	}
 	return approval, err
 }
+
+// Waiting returns how many requests wait for an approval on this node.
+func (g *Gate) Waiting() (count int) {
+	g.waiters.mutex.Lock()
+	defer g.waiters.mutex.Unlock()
+	for _, inWorkspace := range g.waiters.byWorkspace {
+		count += inWorkspace
+	}
+	return count
+}

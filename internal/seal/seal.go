@@ -12,7 +12,7 @@ import (
 )
 
 // keyIDSize is how much of the key's hash opens each sealed value, to tell which key it needs.
-const keyIDSize = 4
+const keyIDSize = 8
 
 // Box seals and opens values with AES-256-GCM.
 type Box struct {
@@ -41,6 +41,9 @@ func New(hexKey string) (*Box, error) {
 	sum := sha256.Sum256(key)
 	return &Box{id: string(sum[:keyIDSize]), aead: aead}, err
 }
+
+// ID names the key without revealing it.
+func (b *Box) ID() string { return hex.EncodeToString([]byte(b.id)) }
 
 // Seal encrypts a value.
 func (b *Box) Seal(plain []byte) []byte { return b.aead.Seal([]byte(b.id), nil, plain, nil) }

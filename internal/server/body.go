@@ -2,7 +2,6 @@ package server
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
 	"log/slog"
@@ -10,8 +9,10 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json"
+	"golang.org/x/time/rate"
 
 	"github.com/callward-dev/callward/internal/query"
 	"github.com/callward-dev/callward/internal/strictjson"
@@ -22,6 +23,27 @@ import (
 
 // maxUploadBytes fits the largest package in base64, and an ordinary body beside it.
 const maxUploadBytes = skill.MaxPackageBytes/3*4 + wire.MaxBodyBytes
+
+const (
+	// How many bytes of large bodies may be in work at once. A small one is never refused for room.
+	maxBodyBytesPerKey = 8 * wire.MaxBodyBytes
+	maxBodyBytesInAll  = 32 * wire.MaxBodyBytes
+	smallBodyBytes     = 32 << 10
+	// bodyTimeout frees the room of a large body that does not arrive.
+	bodyTimeout = 5 * time.Minute
+)
+
+// bodyWeight is the room that a request's body takes. One of unknown length counts as 1 MiB.
+func bodyWeight(r *http.Request) int64 {
+	switch {
+	case r.ContentLength < 0:
+		return 1 << 20
+	case r.ContentLength <= smallBodyBytes:
+		return 0
+	default:
+		return min(r.ContentLength, maxBodyBytesPerKey)
+	}
+}
 
 func readInput[In any](w http.ResponseWriter, r *http.Request, rt route) (in In, err error) {
 	if err := problem.Label("path", r.URL.Path, 4096); err != nil {
@@ -45,6 +67,12 @@ func readInput[In any](w http.ResponseWriter, r *http.Request, rt route) (in In,
 
 // readBody reads a whole body, or refuses it as soon as it is known to be past the limit.
 func readBody(w http.ResponseWriter, r *http.Request, limit int64) (body []byte, err error) {
+	if bodyWeight(r) > 0 {
+		// A connection that takes no deadline is only slower to give up.
+		control := http.NewResponseController(w)
+		_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
+		defer func() { _ = control.SetReadDeadline(time.Time{}) }()
+	}
 	switch {
 	case r.ContentLength > limit:
 		err = &http.MaxBytesError{Limit: limit}
@@ -101,6 +129,7 @@ func writeError(w http.ResponseWriter, r *http.Request, err error) {
 	p := *publicProblem(r, err)
 	p.Type, p.Title, p.Detail = "about:blank", http.StatusText(p.Status), strings.ToValidUTF8(p.Detail, "\uFFFD")
 	p.Field = strings.ToValidUTF8(p.Field, "\uFFFD")
+	refusals().WithLabelValues(strconv.Itoa(p.Status)).Inc()
 	switch p.Status {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")
@@ -110,12 +139,15 @@ func writeError(w http.ResponseWriter, r *http.Request, err error) {
 	_ = writeJSON(w, p.Status, &p) // Its text is valid, so it encodes.
 }
 
+// failureLog keeps an outage from writing a line for every call.
+var failureLog = rate.Sometimes{First: 20, Interval: time.Second}
+
 func publicProblem(r *http.Request, err error) *problem.Problem {
 	if p, ok := errors.AsType[*problem.Problem](err); ok {
 		return p
 	}
-	if !errors.Is(err, context.Canceled) {
-		slog.Error("a request failed", "route", r.Pattern, "error", err)
+	if r.Context().Err() == nil {
+		failureLog.Do(func() { slog.Error("a request failed", "route", r.Pattern, "error", err) })
 	}
 	return problem.New(problem.StatusUnavailable, "Callward could not reach or use its store, so nothing was allowed or changed; try again, and see the server's log")
 }

@@ -55,6 +55,14 @@ func handle[In, Out any](s *Server, rt route, handler func(request, In) (Out, er
 			writeError(w, r, err)
 			return
 		}
+		// A body costs several times its size to parse, so large ones take turns.
+		if size := bodyWeight(r); size > 0 {
+			if err := s.bodies.Take(caller.Root(), size); err != nil {
+				writeError(w, r, err)
+				return
+			}
+			defer s.bodies.Release(caller.Root(), size)
+		}
 		in, err := readInput[In](w, r, rt)
 		if err != nil {
 			writeError(w, r, err)

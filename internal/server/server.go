@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/callward-dev/callward/internal/admin"
+	"github.com/callward-dev/callward/internal/admit"
 	"github.com/callward-dev/callward/internal/egress"
 	"github.com/callward-dev/callward/internal/gate"
 	"github.com/callward-dev/callward/internal/registry"
@@ -33,6 +34,8 @@ type Services struct {
 	Egress   *egress.Guard
 	// URL is the address at which people reach the server, for links.
 	URL string
+	// FirstWorkspace is the id of the workspace of those who run the server.
+	FirstWorkspace int64
 	// Loopback says that the server listens on a loopback address only.
 	Loopback bool
 	// Background runs work until its context ends, which is when the server begins to shut down.
@@ -45,6 +48,7 @@ type Server struct {
 	mux *http.ServeMux
 	// handler is mux, inside whatever has to see every request.
 	handler    http.Handler
+	bodies     admit.Limiter
 	operations []operation
 	openAPI    func() ([]byte, error)
 }
@@ -57,6 +61,7 @@ func addRoutes(group func(*Server)) { routeGroups = append(routeGroups, group) }
 // New returns the server of the services.
 func New(services Services) *Server {
 	s := &Server{Services: services, mux: http.NewServeMux()}
+	s.bodies = admit.Limiter{PerKey: maxBodyBytesPerKey, Total: maxBodyBytesInAll, What: "large requests being read"}
 	s.handler, s.openAPI = s.mux, sync.OnceValues(s.describe)
 	s.mux.HandleFunc("/api/", s.noSuchRoute)
 	for _, group := range routeGroups {

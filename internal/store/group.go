@@ -6,14 +6,10 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/callward-dev/callward/problem"
 )
 
 const (
 	maxGroupSize = 256
-	// maxQueued is how many jobs of a workspace may wait before further ones are refused.
-	maxQueued = 8192
 	// groupTimeout bounds the wait for a database that does not answer.
 	groupTimeout = 5 * time.Second
 )
@@ -40,24 +36,20 @@ type group struct {
 	crowded bool
 }
 
-// Submit runs a job and returns once it is committed.
+// Submit runs a job and returns once it is committed. Its callers bound how many jobs wait.
 func (s *Store) Submit(workspace int64, job *Job) error {
 	found, ok := s.groups.Load(workspace)
 	if !ok {
 		found, _ = s.groups.LoadOrStore(workspace, &group{})
 	}
 	g := found.(*group)
-	leads, err := g.join(job)
-	if err != nil {
-		return err
-	}
-	if !leads {
+	if leads := g.join(job); !leads {
 		if <-job.woken; job.finished {
 			return job.err
 		}
 	}
 	jobs := g.take()
-	err = s.commitGroup(workspace, jobs)
+	err := s.commitGroup(workspace, jobs)
 	// The leader is the first of its group.
 	for _, other := range jobs[1:] {
 		other.finished, other.err = true, err
@@ -67,19 +59,16 @@ func (s *Store) Submit(workspace int64, job *Job) error {
 	return err
 }
 
-func (g *group) join(job *Job) (leads bool, err error) {
+func (g *group) join(job *Job) (leads bool) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	if len(g.queue) >= maxQueued {
-		return false, problem.New(problem.StatusUnavailable, "more than %d calls are waiting for the database; try again shortly", maxQueued)
-	}
 	g.queue = append(g.queue, job)
 	if leads = !g.led; leads {
 		g.led = true
 	} else {
 		job.woken = make(chan struct{})
 	}
-	return leads, nil
+	return leads
 }
 
 func (g *group) take() []*Job {
@@ -119,7 +108,7 @@ func (s *Store) commitGroup(workspace int64, jobs []*Job) error {
 	defer cancel()
 	durable := slices.ContainsFunc(jobs, func(job *Job) bool { return job.Durable })
 	return s.transact(ctx, durable, func(tx *Tx) error {
-		if err := tx.lock(workspace); err != nil {
+		if err := s.lock(tx, workspace, durable); err != nil {
 			return err
 		}
 		for _, job := range jobs {

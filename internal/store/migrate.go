@@ -16,20 +16,13 @@ import (
 //go:embed migrations/*.sql
 var migrationFiles embed.FS
 
-// dialect is how one database spells what the migrations need.
-type dialect struct {
-	goose goose.Dialect
-	// types are pairs of a placeholder and what stands for it.
-	types   []string
-	options []goose.ProviderOption
-}
-
-func migrate(ctx context.Context, db *sql.DB, d dialect) error {
+// migrate brings a database up to date. It refuses one that a later release wrote.
+func migrate(ctx context.Context, db *sql.DB, d *dialect, options ...goose.ProviderOption) error {
 	migrations, err := d.migrations()
 	if err != nil {
 		return err
 	}
-	options := append([]goose.ProviderOption{goose.WithGoMigrations(migrations...), goose.WithDisableGlobalRegistry(true)}, d.options...)
+	options = append(options, goose.WithGoMigrations(migrations...), goose.WithDisableGlobalRegistry(true))
 	provider, err := goose.NewProvider(d.goose, db, nil, options...)
 	if err != nil {
 		return err
@@ -44,7 +37,7 @@ func migrate(ctx context.Context, db *sql.DB, d dialect) error {
 	return err
 }
 
-func (d dialect) migrations() ([]*goose.Migration, error) {
+func (d *dialect) migrations() ([]*goose.Migration, error) {
 	names, err := fs.Glob(migrationFiles, "migrations/*.sql")
 	if err != nil {
 		return nil, err

@@ -39,17 +39,7 @@ func (c jsonColumn) Scan(column any) error {
 
 // each runs a query and calls visit on each of its rows.
 func each(q querier, query string, args []any, visit func(*sql.Rows) error) error {
-	rows, err := q.query(query, args...)
-	if err != nil {
-		return fmt.Errorf("store: %w", err)
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := visit(rows); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
+	return q.query(query, args, visit)
 }
 
 // scanAll returns a value for each row of a query. columns says where in it the columns go.

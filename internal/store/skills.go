@@ -18,7 +18,7 @@ type Skill struct {
 	// Witnessed is the capabilities that calls showed. A scan could not find them, so it is told of them.
 	Witnessed []skill.Capability `json:"witnessed,omitempty"`
 	// SealedHeaders is the connection's headers as JSON, encrypted.
-	SealedHeaders  []byte `json:"sealed_headers,omitzero"`
+	SealedHeaders  []byte `json:"-"`
 	ScannerVersion int    `json:"scanner_version"`
 
 	// Version is the workspace's version when the skill last changed.
@@ -26,13 +26,13 @@ type Skill struct {
 	DeletedAt int64 `json:"-"`
 }
 
-const selectSkills = "SELECT detail, id, version, deleted_at, reputation FROM skills"
+const selectSkills = "SELECT detail, id, version, deleted_at, reputation, sealed_headers FROM skills"
 
 func (r *Reader) skills(where *filter, suffix string) ([]*Skill, error) {
 	var skills []*Skill
 	err := each(r, selectSkills+where.String()+suffix, where.args, func(rows *sql.Rows) error {
 		s := &Skill{}
-		err := rows.Scan(jsonColumn{s}, &s.Skill.ID, &s.Version, &s.DeletedAt, &s.Skill.Reputation)
+		err := rows.Scan(jsonColumn{s}, &s.Skill.ID, &s.Version, &s.DeletedAt, &s.Skill.Reputation, &s.SealedHeaders)
 		s.Skill.SetReputation(s.Skill.Reputation)
 		skills = append(skills, s)
 		return err
@@ -132,19 +132,19 @@ func (tx *Tx) SaveSkill(stored *Skill, summary *skill.Skill) error {
 		awaits = 1
 	}
 	stored.Version = tx.Bump()
-	args := []any{tx.Workspace, stored.Version, skill.Fold(s.Name), string(s.Kind), string(s.Source), string(s.Mode), s.Origin, awaits, stored.ScannerVersion, listed, encoded}
+	args := []any{tx.Workspace, stored.Version, skill.Fold(s.Name), string(s.Kind), string(s.Source), string(s.Mode), s.Origin, awaits, stored.ScannerVersion, listed, encoded, stored.SealedHeaders}
 	if s.ID == 0 {
-		return scanOne(tx, `INSERT INTO skills (workspace_id, version, name_key, kind, source, mode, origin, awaits_review, scanner_version, summary, detail)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) RETURNING id`, args, &s.ID)
+		return scanOne(tx, `INSERT INTO skills (workspace_id, version, name_key, kind, source, mode, origin, awaits_review, scanner_version, summary, detail, sealed_headers)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING id`, args, &s.ID)
 	}
 	_, err = tx.exec(`UPDATE skills SET version = $2, name_key = $3, kind = $4, source = $5, mode = $6, origin = $7, awaits_review = $8,
-		scanner_version = $9, summary = $10, detail = $11 WHERE workspace_id = $1 AND id = $12`, append(args, s.ID)...)
+		scanner_version = $9, summary = $10, detail = $11, sealed_headers = $12 WHERE workspace_id = $1 AND id = $13`, append(args, s.ID)...)
 	return err
 }
 
 // DeleteSkill frees a skill's name and keeps its row.
 func (tx *Tx) DeleteSkill(id int64) error {
-	_, err := tx.exec("UPDATE skills SET deleted_at = $3, version = $4 WHERE workspace_id = $1 AND id = $2", tx.Workspace, id, micros(Now()), tx.Bump())
+	_, err := tx.exec("UPDATE skills SET deleted_at = $3, version = $4, sealed_headers = NULL WHERE workspace_id = $1 AND id = $2", tx.Workspace, id, micros(Now()), tx.Bump())
 	return err
 }
 

@@ -34,6 +34,10 @@ var sqliteDialect = dialect{
 		"{{identity}}", "INTEGER PRIMARY KEY AUTOINCREMENT", "{{row_key}}", "INTEGER PRIMARY KEY",
 		"{{clustered}}", " WITHOUT ROWID", "BYTEA", "BLOB",
 	},
+	// BEGIN IMMEDIATE has locked the whole database, and AUTOINCREMENT follows the highest id by itself.
+	rowRef: "rowid",
+	listColumns: `SELECT t.name, c.name, c.type FROM sqlite_schema t JOIN pragma_table_info(t.name) c
+		WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' ORDER BY t.name, c.cid`,
 }
 
 // OpenSQLite opens the database in a file, creating and migrating it as needed.
@@ -65,7 +69,7 @@ func openSQLite(ctx context.Context, path string) (*sqlite, error) {
 		return nil, err
 	}
 	writer := &sqliteWriter{db: db, statements: map[string]*sql.Stmt{}, durable: true}
-	if err = migrate(ctx, db.writers, sqliteDialect); err == nil {
+	if err = migrate(ctx, db.writers, &sqliteDialect); err == nil {
 		writer.conn, err = db.writers.Conn(ctx)
 	}
 	if err != nil {
@@ -86,7 +90,11 @@ func openPool(path string, size int, pragmas ...string) (*sql.DB, error) {
 	return db, err
 }
 
-func (db *sqlite) reads() *sql.DB { return db.readers }
+func (db *sqlite) dialect() *dialect { return &sqliteDialect }
+
+func (db *sqlite) reader(ctx context.Context) querier { return plain{ctx, db.readers} }
+
+func (db *sqlite) snapshot(ctx context.Context) (*sql.Tx, error) { return db.readers.BeginTx(ctx, nil) }
 
 func (db *sqlite) begin(ctx context.Context, durable bool) (transaction, error) {
 	var writer *sqliteWriter
@@ -158,16 +166,14 @@ func (w *sqliteWriter) exec(query string, args ...any) (sql.Result, error) {
 	return statement.Exec(args...)
 }
 
-func (w *sqliteWriter) query(query string, args ...any) (*sql.Rows, error) {
+func (w *sqliteWriter) query(query string, args []any, visit func(*sql.Rows) error) error {
 	statement, err := w.prepared(query)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return statement.Query(args...)
+	rows, err := statement.Query(args...)
+	return visitRows(rows, err, visit)
 }
-
-// lockSuffix is empty because BEGIN IMMEDIATE has locked the whole database.
-func (w *sqliteWriter) lockSuffix() string { return "" }
 
 func (w *sqliteWriter) insertEvents(rows []*EventRow) error {
 	for _, row := range rows {

@@ -8,8 +8,10 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
+	"fmt"
 	"sync"
+
+	"github.com/pressly/goose/v3"
 )
 
 // Store is an open database. It is safe for concurrent use.
@@ -17,26 +19,42 @@ type Store struct {
 	db      database
 	groups  sync.Map // by workspace id: *group
 	changed []func(workspace int64)
+	// keyID, once set, names the secret key that this process seals with.
+	keyID string
 }
 
 // database is what differs between SQLite and PostgreSQL.
 type database interface {
-	// reads returns the pool for queries outside a transaction.
-	reads() *sql.DB
+	dialect() *dialect
+	// reader returns a querier for use outside a transaction.
+	reader(ctx context.Context) querier
 	// begin opens a write transaction. A durable one survives a power cut; any other survives the process.
 	begin(ctx context.Context, durable bool) (transaction, error)
+	// snapshot opens a transaction that reads one moment, for as long as it takes, and holds up no write.
+	snapshot(ctx context.Context) (*sql.Tx, error)
 	close() error
+}
+
+// dialect is how one database spells what the queries cannot share.
+type dialect struct {
+	goose goose.Dialect
+	// types are pairs of a placeholder in the migrations and what stands for it.
+	types []string
+	// lockRows makes a SELECT lock the rows that it reads, and rowRef is a table's hidden key.
+	lockRows, rowRef string
+	// listColumns selects the table, name and declared type of every column, in order.
+	listColumns string
+	// setNextID takes a table's name, and makes its next id follow its highest.
+	setNextID string
 }
 
 type querier interface {
 	exec(query string, args ...any) (sql.Result, error)
-	query(query string, args ...any) (*sql.Rows, error)
+	query(query string, args []any, visit func(*sql.Rows) error) error
 }
 
 type transaction interface {
 	querier
-	// lockSuffix makes a SELECT lock the rows that it reads.
-	lockSuffix() string
 	insertEvents(rows []*EventRow) error
 	// end commits or rolls back, and releases the connection.
 	end(commit bool) error
@@ -57,23 +75,36 @@ type Reader struct {
 
 // Read returns a reader that sees what is committed when each of its queries runs.
 func (s *Store) Read(ctx context.Context, workspace int64) *Reader {
-	return &Reader{querier: pool{ctx, s.db.reads()}, Workspace: workspace}
+	return &Reader{querier: s.db.reader(ctx), Workspace: workspace}
 }
 
-type pool struct {
+// plain runs queries on a pool, a connection or a transaction of database/sql.
+type plain struct {
 	ctx context.Context
-	db  *sql.DB
+	on  interface {
+		ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+		QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	}
 }
 
-func (p pool) exec(string, ...any) (sql.Result, error) {
-	return nil, errors.New("store: a write outside a transaction")
+func (p plain) exec(query string, args ...any) (sql.Result, error) {
+	return p.on.ExecContext(p.ctx, query, args...)
 }
 
-func (p pool) query(query string, args ...any) (*sql.Rows, error) {
-	return p.db.QueryContext(p.ctx, query, args...)
+func (p plain) query(query string, args []any, visit func(*sql.Rows) error) error {
+	rows, err := p.on.QueryContext(p.ctx, query, args...)
+	return visitRows(rows, err, visit)
 }
 
-// Ready reports whether the database takes writes.
-func (s *Store) Ready(ctx context.Context) error {
-	return s.transact(ctx, false, func(*Tx) error { return nil })
+func visitRows(rows *sql.Rows, err error, visit func(*sql.Rows) error) error {
+	if err != nil {
+		return fmt.Errorf("store: %w", err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := visit(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
 }

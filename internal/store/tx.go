@@ -13,6 +13,7 @@ type Tx struct {
 	Version int64
 
 	sql       transaction
+	dialect   *dialect
 	bumped    bool
 	lastEvent int64
 	events    []*EventRow
@@ -21,7 +22,7 @@ type Tx struct {
 // Write runs change in a transaction that survives a power cut. An error undoes all of it.
 func (s *Store) Write(ctx context.Context, workspace int64, change func(*Tx) error) error {
 	return s.transact(ctx, true, func(tx *Tx) error {
-		if err := tx.lock(workspace); err != nil {
+		if err := s.lock(tx, workspace, true); err != nil {
 			return err
 		}
 		return change(tx)
@@ -37,9 +38,15 @@ func (tx *Tx) Bump() int64 {
 	return tx.Version
 }
 
-func (tx *Tx) lock(workspace int64) error {
+// lock takes the workspace's row. Sealed values are written only durably, so that is when the secret key
+// is checked.
+func (s *Store) lock(tx *Tx, workspace int64, durable bool) error {
 	tx.Workspace = workspace
-	return scanOne(tx, "SELECT version, last_event FROM workspaces WHERE id = $1"+tx.sql.lockSuffix(), []any{workspace}, &tx.Version, &tx.lastEvent)
+	err := scanOne(tx, "SELECT version, last_event FROM workspaces WHERE id = $1"+tx.dialect.lockRows, []any{workspace}, &tx.Version, &tx.lastEvent)
+	if err == nil && durable {
+		return s.confirmKey(tx)
+	}
+	return err
 }
 
 func (s *Store) transact(ctx context.Context, durable bool, body func(*Tx) error) error {
@@ -47,7 +54,7 @@ func (s *Store) transact(ctx context.Context, durable bool, body func(*Tx) error
 	if err != nil {
 		return fmt.Errorf("store: %w", err)
 	}
-	tx := &Tx{Reader: Reader{querier: open}, sql: open}
+	tx := &Tx{Reader: Reader{querier: open}, sql: open, dialect: s.db.dialect()}
 	if err := tx.run(body); err != nil {
 		_ = open.end(false) // The cause matters more than whether the rollback worked.
 		return err

@@ -55,6 +55,14 @@ func (s *Store) CreateWorkspace(ctx context.Context, name string, fill func(*Tx)
 	})
 }
 
+// WorkspaceNamed returns the id of the workspace with the name.
+func (s *Store) WorkspaceNamed(ctx context.Context, name string) (id int64, err error) {
+	if err = scanOne(s.Read(ctx, 0), "SELECT id FROM workspaces WHERE name_key = $1", []any{skill.Fold(name)}, &id); errors.Is(err, sql.ErrNoRows) {
+		return 0, problem.New(problem.StatusNotFound, "no workspace is named %q", name)
+	}
+	return id, err
+}
+
 // Workspaces returns the ids of all workspaces, oldest first.
 func (s *Store) Workspaces(ctx context.Context) ([]int64, error) {
 	return scanAll(s.Read(ctx, 0), "SELECT id FROM workspaces ORDER BY id", nil, column[int64])

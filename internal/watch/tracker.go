@@ -40,7 +40,7 @@ func (w *Watcher) track(s *skill.Skill, o *gate.Observation) {
 	if !ok {
 		found, _ = w.trackers.LoadOrStore(s.ID, &tracker{})
 	}
-	t, now, d := found.(*tracker), time.Now(), o.Decision
+	t, now, d := found.(*tracker), o.Began, o.Decision
 	hash := maphash.Bytes(seed, o.Call.Arguments) ^ maphash.Comparable(seed, [2]string{o.Call.Key, o.Run.Name})
 
 	t.mutex.Lock()

@@ -1,5 +1,12 @@
+-- A column whose name starts with "sealed" is encrypted.
 -- Times are microseconds since 1970. A "detail" column is JSON. A "version" column is the workspace's
 -- version when the row last changed, by which a node reads only what it has not seen.
+
+-- What concerns the whole server, such as which secret key the sealed columns need.
+CREATE TABLE server_values (
+    name  TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+);
 
 CREATE TABLE workspaces (
     id              {{identity}},
@@ -10,6 +17,8 @@ CREATE TABLE workspaces (
     revoked_version BIGINT NOT NULL DEFAULT 0,
     last_event      BIGINT NOT NULL DEFAULT 0,
     indexed_blocks  BIGINT NOT NULL DEFAULT 0,
+    -- The events up to this one have been looked at for pruning.
+    pruned_event    BIGINT NOT NULL DEFAULT 0,
     settings        BYTEA  NOT NULL
 );
 
@@ -41,7 +50,8 @@ CREATE TABLE skills (
     reputation      BIGINT NOT NULL DEFAULT 0,
     -- What a list shows.
     summary         BYTEA  NOT NULL,
-    detail          BYTEA  NOT NULL
+    detail          BYTEA  NOT NULL,
+    sealed_headers  BYTEA
 );
 CREATE UNIQUE INDEX skills_by_name ON skills (workspace_id, name_key) WHERE deleted_at = 0;
 CREATE INDEX skills_listed ON skills (workspace_id, id, kind, source, mode, name_key) WHERE deleted_at = 0;
@@ -171,7 +181,7 @@ CREATE TABLE reputation_marks (
     points       BIGINT NOT NULL,
     detail       BYTEA  NOT NULL
 );
-CREATE INDEX reputation_marks_by_skill ON reputation_marks (workspace_id, skill_id, id);
+CREATE INDEX reputation_marks_by_skill ON reputation_marks (workspace_id, skill_id, time);
 
 -- Calls of tools that nobody has declared or reviewed, for the person who will.
 CREATE TABLE tool_uses (

@@ -1,0 +1,128 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/callward-dev/callward/internal/local"
+	"github.com/callward-dev/callward/internal/store"
+)
+
+// A backup is a SQLite database, whichever kind it was taken from. So one copy serves every direction,
+// and the migrations bring an old backup up to date.
+
+// BackupKeySuffix names the file beside a backup that has its secret key.
+const BackupKeySuffix = ".key"
+
+// Backup writes one moment of the data to a new file, and returns how many rows that has. If the secret
+// key is the folder's, it is copied beside the file, since losing the folder would lose the key too.
+func (d Data) Backup(ctx context.Context, path string) (rows int64, err error) {
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		return 0, cmp.Or(err, fmt.Errorf("%s exists; a backup goes to a new file", path))
+	}
+	db, err := d.openUsed(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	// It gets its name only when it is whole.
+	scratch, err := os.MkdirTemp(filepath.Dir(path), ".callward-backup-")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(scratch)
+	partial := filepath.Join(scratch, DatabaseFile)
+	backup, err := store.OpenSQLite(ctx, partial)
+	if err != nil {
+		return 0, err
+	}
+	rows, err = db.CopyTo(ctx, backup)
+	needed, idErr := backup.KeyID(ctx)
+	if err := errors.Join(err, idErr, backup.Close()); err != nil {
+		return 0, err
+	}
+	if key, _ := d.Folder.Read(SecretKeyFile); hasID(key, needed) { // With no such file, the operator has the key.
+		if err := local.WriteFile(path+BackupKeySuffix, []byte(key+"\n"), 0o600); err != nil {
+			return 0, err
+		}
+	}
+	return rows, os.Rename(partial, path)
+}
+
+// Restore copies a backup into data that no server has used, and returns how many rows it has.
+func (d Data) Restore(ctx context.Context, path string) (rows int64, err error) {
+	backup, cleanup, err := openBackup(ctx, path)
+	if err != nil {
+		return 0, fmt.Errorf("%s is not a whole backup: %w", path, err)
+	}
+	defer cleanup()
+	key, err := d.backupKey(ctx, backup, path)
+	if err != nil {
+		return 0, err
+	}
+	db, err := d.openStore(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	if rows, err = backup.CopyTo(ctx, db); errors.Is(err, store.ErrNotEmpty) {
+		return 0, fmt.Errorf("%w; restore into a new folder (--data) or an empty database (--db)", err)
+	}
+	if err == nil && d.SecretKey == "" {
+		err = d.Folder.Save(SecretKeyFile, key)
+	}
+	return rows, err
+}
+
+// backupKey finds the key that a backup needs, before anything is written.
+func (d Data) backupKey(ctx context.Context, backup *store.Store, path string) (string, error) {
+	needed, err := backup.KeyID(ctx)
+	if err != nil || needed == "" {
+		return "", cmp.Or(err, fmt.Errorf("%s is not a backup of Callward", path))
+	}
+	beside, _ := os.ReadFile(path + BackupKeySuffix) //nolint:gosec // Either file may be missing, and then its key does not fit.
+	kept, _ := d.Folder.Read(SecretKeyFile)
+	if kept != "" && d.SecretKey == "" && !hasID(kept, needed) {
+		return "", fmt.Errorf("%s has the secret key of other data; restore into a new folder (--data)", d.Folder)
+	}
+	if key := cmp.Or(d.SecretKey, kept, string(beside)); hasID(key, needed) {
+		return key, nil
+	}
+	return "", fmt.Errorf("the backup needs the secret key that it was made with; set CALLWARD_SECRET_KEY to it, or put it in %s", path+BackupKeySuffix)
+}
+
+// openBackup opens a copy, because opening migrates, and the backup has to stay as it is.
+func openBackup(ctx context.Context, path string) (backup *store.Store, cleanup func(), err error) {
+	scratch, err := os.MkdirTemp("", "callward-restore-")
+	if err != nil {
+		return nil, nil, err
+	}
+	copied := filepath.Join(scratch, DatabaseFile)
+	if err = copyFile(path, copied); err == nil {
+		backup, err = store.OpenSQLite(ctx, copied)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, os.RemoveAll(scratch))
+	}
+	return backup, func() { _, _ = backup.Close(), os.RemoveAll(scratch) }, nil
+}
+
+func copyFile(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close())
+}

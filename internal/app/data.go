@@ -1,0 +1,161 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/callward-dev/callward/internal/local"
+	"github.com/callward-dev/callward/internal/seal"
+	"github.com/callward-dev/callward/internal/store"
+)
+
+// The files of the data folder.
+const (
+	DatabaseFile  = "callward.db"
+	SecretKeyFile = "secret.key"
+	// nextKeyFile has the new key from just before a rotation is committed until it replaces the old.
+	nextKeyFile = "secret.key.next"
+)
+
+// Data says where a server's data is.
+type Data struct {
+	Folder local.Folder
+	// Database is a PostgreSQL URL. Without one, the data is in SQLite in the folder.
+	Database string
+	// SecretKey, if empty, is the folder's, which the first start makes.
+	SecretKey string
+}
+
+func (d Data) openStore(ctx context.Context) (*store.Store, error) {
+	if err := d.Folder.Create(); err != nil {
+		return nil, err
+	}
+	if d.Database != "" {
+		return store.OpenPostgres(ctx, d.Database)
+	}
+	return store.OpenSQLite(ctx, d.Folder.Path(DatabaseFile))
+}
+
+// openUsed opens data that a server has made. A mistyped path is an error, not a new database.
+func (d Data) openUsed(ctx context.Context) (*store.Store, error) {
+	if _, err := os.Stat(d.Folder.Path(DatabaseFile)); err != nil && d.Database == "" {
+		return nil, fmt.Errorf("%s has no database; name the server's data with --data or --db", d.Folder)
+	}
+	db, err := d.openStore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	workspaces, err := db.Workspaces(ctx)
+	if err == nil && len(workspaces) == 0 {
+		err = errors.New("no server has used this database; name the server's data with --data or --db")
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+// unlock returns the box of the database's secret key. Only a database that has none yet gets a new one.
+func (d Data) unlock(ctx context.Context, db *store.Store) (*seal.Box, error) {
+	needed, err := db.KeyID(ctx)
+	if err != nil {
+		return nil, err
+	}
+	key, origin := d.SecretKey, "CALLWARD_SECRET_KEY"
+	if key == "" {
+		origin = d.Folder.Path(SecretKeyFile)
+		if key, err = d.folderKey(needed); err != nil {
+			return nil, err
+		}
+	}
+	box, err := seal.New(key)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", origin, err)
+	}
+	if err := db.UseKey(ctx, box.ID()); errors.Is(err, store.ErrOtherKey) {
+		return nil, fmt.Errorf("%w than the one in %s; set CALLWARD_SECRET_KEY to the key that the other nodes have", err, origin)
+	} else if err != nil {
+		return nil, err
+	}
+	return box, nil
+}
+
+func (d Data) folderKey(needed string) (string, error) {
+	if next, err := d.Folder.Read(nextKeyFile); err == nil && hasID(next, needed) {
+		// A rotation was committed, and cut off before its last step.
+		return next, os.Rename(d.Folder.Path(nextKeyFile), d.Folder.Path(SecretKeyFile))
+	}
+	if needed == "" {
+		return keptOrMade(d.Folder, SecretKeyFile, seal.NewKey)
+	}
+	key, err := d.Folder.Read(SecretKeyFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("the database's secrets are encrypted, and the secret key is missing; set CALLWARD_SECRET_KEY to it, or put it in %s", d.Folder.Path(SecretKeyFile))
+	}
+	return key, err
+}
+
+func hasID(key, id string) bool {
+	box, err := seal.New(key)
+	return err == nil && box.ID() == id
+}
+
+// keptOrMade returns the text of a file in the folder, which it makes if there is none.
+func keptOrMade(folder local.Folder, name string, create func() string) (string, error) {
+	text, err := folder.Read(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		text = create()
+		err = folder.Save(name, text)
+	}
+	return text, err
+}
+
+// Check opens the data as a server would, and reports whether it could store a decision.
+func (d Data) Check(ctx context.Context) error {
+	db, err := d.openUsed(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err = d.unlock(ctx, db); err == nil {
+		err = db.Ready(ctx)
+	}
+	return errors.Join(err, db.Close())
+}
+
+// RotateKey encrypts every stored secret anew, and returns how many there are. Without a new key it makes
+// one, and keeps it in the folder.
+func (d Data) RotateKey(ctx context.Context, newKey string) (count int, err error) {
+	if d.SecretKey != "" && newKey == "" {
+		return 0, errors.New("the key comes from CALLWARD_SECRET_KEY, so give the new one in CALLWARD_NEW_SECRET_KEY")
+	}
+	if newKey == "" {
+		newKey = seal.NewKey()
+	}
+	next, err := seal.New(newKey)
+	if err != nil {
+		return 0, fmt.Errorf("CALLWARD_NEW_SECRET_KEY: %w", err)
+	}
+	db, err := d.openUsed(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	old, err := d.unlock(ctx, db)
+	if err == nil && d.SecretKey == "" {
+		err = d.Folder.Save(nextKeyFile, newKey)
+	}
+	if err != nil {
+		return 0, err
+	}
+	count, err = db.RotateKey(ctx, next.ID(), func(sealed []byte) ([]byte, error) {
+		plain, err := old.Open(sealed)
+		return next.Seal(plain), err
+	})
+	if err == nil && d.SecretKey == "" {
+		_, err = d.folderKey(next.ID())
+	}
+	return count, err
+}

@@ -1,0 +1,135 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/callward-dev/callward/policy"
+	"github.com/callward-dev/callward/wire"
+)
+
+// pruneBatch is how many rows go in one transaction, and so bounds how long a call waits behind pruning.
+const pruneBatch = 512
+
+// Prune deletes the decisions that are older than the retention, and the state that nothing can refer to
+// any more. The events of changes are kept.
+func (s *Store) Prune(ctx context.Context, workspace int64, retention time.Duration) error {
+	now := time.Now()
+	for _, stale := range []struct {
+		table, condition string
+		age              time.Duration
+	}{
+		{"approvals", "state IN ('rejected', 'expired', 'used') AND expires_at < $2", retention},
+		{"api_keys", "expires_at > 0 AND expires_at < $2", 0},
+		{"passes", "expires_at < $2", 0},
+		{"run_calls", "time < $2", policy.MaxWindow},
+		{"run_loads", "time < $2", policy.MaxWindow},
+		{"reputation_marks", "time < $2", max(retention, 365*24*time.Hour)},
+	} {
+		if err := s.deleteInBatches(ctx, workspace, stale.table, stale.condition, now.Add(-stale.age)); err != nil {
+			return fmt.Errorf("pruning %s: %w", stale.table, err)
+		}
+	}
+	for {
+		batch, err := s.Read(ctx, workspace).oldEvents(now.Add(-retention))
+		if err != nil || batch.last < batch.first {
+			return err
+		}
+		if err := s.yielding(ctx, workspace, batch.delete); err != nil {
+			return err
+		}
+	}
+}
+
+// yielding runs a job, and then rests as long as it took, so that calls have the lock at least half the time.
+func (s *Store) yielding(ctx context.Context, workspace int64, run func(*Tx) error) error {
+	start := time.Now()
+	if err := s.Submit(workspace, &Job{Run: run}); err != nil {
+		return err
+	}
+	select {
+	case <-time.After(time.Since(start)):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// deleteInBatches looks for the rows without the lock, and takes it only to delete them.
+func (s *Store) deleteInBatches(ctx context.Context, workspace int64, table, condition string, before time.Time) error {
+	where, rowRef := " FROM "+table+" WHERE workspace_id = $1 AND "+condition, s.db.dialect().rowRef
+	for {
+		args := []any{workspace, micros(before)}
+		refs, err := scanAll(s.Read(ctx, workspace), fmt.Sprintf("SELECT %s%s LIMIT %d", rowRef, where, pruneBatch), args, column[any])
+		if err != nil || len(refs) == 0 {
+			return err
+		}
+		err = s.yielding(ctx, workspace, func(tx *Tx) error {
+			for _, ref := range refs {
+				if _, err := tx.exec("DELETE"+where+" AND "+rowRef+" = $3", workspace, micros(before), ref); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// eventBatch is a stretch of old events within one block.
+type eventBatch struct {
+	first, last int64
+	// orphans are the block's terms that none of its events will have afterwards.
+	orphans []string
+}
+
+func (r *Reader) oldEvents(before time.Time) (*eventBatch, error) {
+	var pruned int64
+	if err := scanOne(r, "SELECT pruned_event FROM workspaces WHERE id = $1", []any{r.Workspace}, &pruned); err != nil {
+		return nil, err
+	}
+	batch := &eventBatch{first: pruned + 1, last: pruned}
+	block := batch.first / blockSize
+	where := r.eventsBetween(block*blockSize, (block+1)*blockSize-1)
+	var key, when int64
+	var values terms
+	stays := map[string]bool{}
+	err := each(r, "SELECT id, time, "+strings.Join(termColumns[:], ", ")+" FROM events"+where.String()+" ORDER BY id", where.args, func(rows *sql.Rows) error {
+		err := rows.Scan(&key, &when, &values[0], &values[1], &values[2], &values[3], &values[4])
+		number := key & maxEventNumber
+		old := number == batch.last+1 && number < batch.first+pruneBatch && when < micros(before)
+		if old {
+			batch.last = number
+		}
+		for column, value := range values {
+			term := termKey(column, value)
+			stays[term] = stays[term] || !old || values[0] != string(wire.EventDecision)
+		}
+		return err
+	})
+	for term, kept := range stays {
+		if !kept {
+			batch.orphans = append(batch.orphans, term)
+		}
+	}
+	return batch, err
+}
+
+func (batch *eventBatch) delete(tx *Tx) error {
+	where := tx.eventsBetween(batch.first, batch.last).and("type = ?", string(wire.EventDecision))
+	if _, err := tx.exec("DELETE FROM events"+where.String(), where.args...); err != nil {
+		return err
+	}
+	for _, term := range batch.orphans {
+		if _, err := tx.exec("DELETE FROM event_terms WHERE workspace_id = $1 AND term = $2 AND block = $3", tx.Workspace, term, batch.first/blockSize); err != nil {
+			return err
+		}
+	}
+	_, err := tx.exec("UPDATE workspaces SET pruned_event = $2 WHERE id = $1 AND pruned_event < $2", tx.Workspace, batch.last)
+	return err
+}

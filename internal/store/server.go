@@ -1,0 +1,111 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// ErrOtherKey says that the stored secrets were encrypted with another key than this process has.
+var ErrOtherKey = errors.New("the database's secrets are encrypted with another secret key")
+
+// KeyID returns the id of the secret key that the database needs, or "" if it has none yet.
+func (s *Store) KeyID(ctx context.Context) (string, error) { return keyID(s.db.reader(ctx)) }
+
+func keyID(q querier) (id string, err error) {
+	if err = scanOne(q, "SELECT value FROM server_values WHERE name = 'key_id'", nil, &id); errors.Is(err, sql.ErrNoRows) {
+		return "", nil
+	}
+	return id, err
+}
+
+// UseKey says which secret key this process seals with. The first to say so decides for the database.
+// If the key is rotated later, this process's changes fail rather than store what nobody can read.
+func (s *Store) UseKey(ctx context.Context, id string) error {
+	s.keyID = id
+	return s.transact(ctx, true, func(tx *Tx) error {
+		if _, err := tx.exec("INSERT INTO server_values (name, value) VALUES ('key_id', $1) ON CONFLICT DO NOTHING", id); err != nil {
+			return err
+		}
+		return s.confirmKey(tx)
+	})
+}
+
+func (s *Store) confirmKey(q querier) error {
+	if s.keyID == "" {
+		return nil
+	}
+	stored, err := keyID(q)
+	if err == nil && stored != s.keyID {
+		return ErrOtherKey
+	}
+	return err
+}
+
+// RotateKey passes every sealed value through reseal, and makes newID the database's key, all at once.
+func (s *Store) RotateKey(ctx context.Context, newID string, reseal func([]byte) ([]byte, error)) (count int, err error) {
+	err = s.transact(ctx, true, func(tx *Tx) error {
+		_, err := scanAll(tx, "SELECT id FROM workspaces ORDER BY id"+tx.dialect.lockRows, nil, column[int64])
+		if err := errors.Join(err, s.confirmKey(tx)); err != nil {
+			return err
+		}
+		tables, err := listTables(tx, tx.dialect)
+		if err != nil {
+			return err
+		}
+		for _, t := range tables {
+			for _, c := range t.columns {
+				if strings.HasPrefix(c.name, "sealed") && err == nil {
+					err = tx.reseal(t.name, c.name, reseal, &count)
+				}
+			}
+		}
+		if err == nil {
+			_, err = tx.exec("UPDATE server_values SET value = $1 WHERE name = 'key_id'", newID)
+		}
+		return err
+	})
+	return count, err
+}
+
+// reseal has one value in memory at a time.
+func (tx *Tx) reseal(table, name string, reseal func([]byte) ([]byte, error), count *int) error {
+	refs, err := scanAll(tx, fmt.Sprintf("SELECT %s FROM %s WHERE length(%s) > 0", tx.dialect.rowRef, table, name), nil, column[any])
+	if err != nil {
+		return err
+	}
+	for _, ref := range refs {
+		var value []byte
+		if err = scanOne(tx, fmt.Sprintf("SELECT %s FROM %s WHERE %s = $1", name, table, tx.dialect.rowRef), []any{ref}, &value); err == nil {
+			value, err = reseal(value)
+		}
+		if err == nil {
+			_, err = tx.exec(fmt.Sprintf("UPDATE %s SET %s = $2 WHERE %s = $1", table, name, tx.dialect.rowRef), ref, value)
+		}
+		if err != nil {
+			return fmt.Errorf("%s.%s: %w", table, name, err)
+		}
+		*count++
+	}
+	return nil
+}
+
+// Ready reports whether a decision could be stored now. It does write, since a full disk still reads.
+func (s *Store) Ready(ctx context.Context) error {
+	workspaces, err := s.Workspaces(ctx)
+	if err != nil || len(workspaces) == 0 {
+		return err
+	}
+	return s.transact(ctx, false, func(tx *Tx) error {
+		if err := s.lock(tx, workspaces[0], true); err != nil {
+			return err
+		}
+		// Large enough to need new space, as an event would.
+		probe := strings.Repeat(time.Now().String(), 100)
+		_, err := tx.exec("INSERT INTO server_values (name, value) VALUES ('probe', $1) ON CONFLICT (name) DO UPDATE SET value = excluded.value", probe)
+		return err
+	})
+}
