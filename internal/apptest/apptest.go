@@ -3,6 +3,7 @@ package apptest
 
 import (
 	"context"
+	"sync"
 	"testing"
 	"time"
 
@@ -25,12 +26,22 @@ type Server struct {
 	t       testing.TB
 }
 
+var databases sync.Map // by folder: a URL, or "" for SQLite
+
 // Start runs a server on a free loopback port until the test ends.
 func Start(t testing.TB, options ...func(*app.Config)) *Server {
 	t.Helper()
-	config := app.Config{Listen: "127.0.0.1:0", Data: app.Data{Folder: local.Folder(t.TempDir()), Database: pgtest.IfChosen(t)}, AdminToken: auth.NewToken()}
+	config := app.Config{Listen: "127.0.0.1:0", Data: app.Data{Folder: local.Folder(t.TempDir())}, AdminToken: auth.NewToken()}
 	for _, option := range options {
 		option(&config)
+	}
+	if config.Database == "" {
+		// Servers that share a folder share their data, on either database.
+		known, ok := databases.Load(config.Folder)
+		if !ok {
+			known, _ = databases.LoadOrStore(config.Folder, pgtest.IfChosen(t))
+		}
+		config.Database = known.(string)
 	}
 	running, err := app.Start(context.Background(), config)
 	if err != nil {

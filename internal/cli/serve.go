@@ -3,10 +3,11 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"io"
+	"log/slog"
+	"net/url"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -18,39 +19,66 @@ import (
 func init() { register("", newServeCommand) }
 
 func newServeCommand() *cobra.Command {
-	var config app.Config
-	var data string
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the server",
-		Long: `Runs the server until it is interrupted. The first start creates the data folder, the workspace
+		Long: `Run the server until it is interrupted. The first start creates the data folder, the workspace
 "default" and an admin key: CALLWARD_ADMIN_TOKEN if that is set, else a random one in admin.token.`,
 		Example: `
   callward serve
-  callward serve --listen 127.0.0.1:9000 --data /var/lib/callward`,
+  callward serve --listen 127.0.0.1:9000 --data /var/lib/callward
+  callward serve --db postgres://callward@db.internal/callward --public-url https://callward.internal`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if config.ApprovalTTL <= 0 {
-				return usagef("--approval-ttl must be above zero")
-			}
-			if config.Folder, err = local.Find(data); err != nil {
-				return err
-			}
-			config.AdminToken, config.SecretKey = strings.TrimSpace(os.Getenv("CALLWARD_ADMIN_TOKEN")), os.Getenv("CALLWARD_SECRET_KEY")
-			config.PublicURL = strings.TrimRight(config.PublicURL, "/")
-			return serve(cmd, config)
-		},
 	}
-	flags := cmd.Flags()
-	flags.StringVar(&config.Listen, "listen", cmp.Or(os.Getenv("CALLWARD_LISTEN"), local.DefaultListen), "address to listen on (CALLWARD_LISTEN)")
-	flags.StringVar(&data, "data", "", "data folder (CALLWARD_DATA, else ~/.callward)")
-	flags.StringVar(&config.PublicURL, "public-url", os.Getenv("CALLWARD_PUBLIC_URL"), "address at which people reach the server, for links (CALLWARD_PUBLIC_URL)")
+	var config app.Config
+	var logFormat string
+	dataFlag(cmd)
+	flags, database := cmd.Flags(), databaseFlag(cmd)
+	fromEnvironment := func(into *string, name, fallback, usage string) {
+		variable := "CALLWARD_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+		flags.StringVar(into, name, cmp.Or(os.Getenv(variable), fallback), usage+" ("+variable+")")
+	}
+	fromEnvironment(&config.Listen, "listen", local.DefaultListen, "address to listen on")
+	fromEnvironment(&config.PublicURL, "public-url", "", "address at which people reach the server")
+	fromEnvironment(&config.TLSCert, "tls-cert", "", "PEM file of the certificate chain, to serve HTTPS")
+	fromEnvironment(&config.TLSKey, "tls-key", "", "PEM file of the certificate's key")
+	fromEnvironment(&logFormat, "log-format", "text", "text or json")
 	flags.DurationVar(&config.ApprovalTTL, "approval-ttl", gate.DefaultApprovalTTL, "how long a held call waits for a person")
+	flags.DurationVar(&config.Retention, "retention", app.DefaultRetention, "how long decision events are kept")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if config.ApprovalTTL <= 0 || config.Retention <= 0 {
+			return usagef("--approval-ttl and --retention must be above zero")
+		}
+		config.PublicURL = strings.TrimRight(config.PublicURL, "/")
+		if public, err := url.Parse(cmp.Or(config.PublicURL, "http://unset")); err != nil || public.Host == "" || public.Path != "" || !strings.HasPrefix(public.Scheme, "http") {
+			return usagef("--public-url must be like https://callward.example.com, with no path")
+		}
+		if err := setLogger(cmd.ErrOrStderr(), logFormat); err != nil {
+			return err
+		}
+		if config.Data, err = findData(*database); err != nil {
+			return err
+		}
+		config.AdminToken = strings.TrimSpace(os.Getenv("CALLWARD_ADMIN_TOKEN"))
+		return serve(cmd, config)
+	}
 	return cmd
 }
 
+func setLogger(w io.Writer, format string) error {
+	switch format {
+	case "text":
+		slog.SetDefault(slog.New(slog.NewTextHandler(w, nil)))
+	case "json":
+		slog.SetDefault(slog.New(slog.NewJSONHandler(w, nil)))
+	default:
+		return usagef("--log-format is text or json")
+	}
+	return nil
+}
+
 func serve(cmd *cobra.Command, config app.Config) error {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilInterrupted(cmd)
 	defer stop()
 	running, err := app.Start(ctx, config)
 	if err != nil {
@@ -58,12 +86,15 @@ func serve(cmd *cobra.Command, config app.Config) error {
 	}
 	w := cmd.OutOrStdout()
 	say(w, "Callward is listening on %s", running.LocalURL)
-	say(w, "Its data is in %s", config.Folder)
+	say(w, "Its data is in %s", choose(config.Database == "", string(config.Folder), "PostgreSQL"))
 	say(w, "")
 	say(w, "Try next, in another terminal:")
 	say(w, "  callward scan --installed       see what your agents have installed")
 	say(w, "  callward protect                put this machine's coding agents behind Callward")
 	say(w, "  callward check my_tool '{}'     decide a call, and see why")
+	if !running.Loopback && !strings.HasPrefix(running.URL, "https:") {
+		slog.Warn("other machines can reach this server, and keys cross the network in the clear; use --tls-cert, or a TLS proxy and --public-url")
+	}
 	err = running.Wait(ctx)
 	// From here a second interrupt ends the process at once.
 	stop()

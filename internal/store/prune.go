@@ -113,7 +113,8 @@ func (r *Reader) oldEvents(before time.Time) (*eventBatch, error) {
 		return err
 	})
 	for term, kept := range stays {
-		if !kept {
+		// A block that is not full yet may still get more of the term.
+		if !kept && (key+1)%blockSize == 0 {
 			batch.orphans = append(batch.orphans, term)
 		}
 	}
