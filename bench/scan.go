@@ -166,7 +166,9 @@ func benchGrowth(b *bench, skills []string) {
 func benchAdd(b *bench, project string, local *report.Scan) {
 	n := b.serve()
 	for _, measure := range []string{"`skill add` of the public skills", "the same again, with nothing changed"} {
-		run := b.runScanner(n.command("skill", "add", project, "--format", "json"))
+		cmd := n.command("skill", "add", project, "--format", "json")
+		cmd.Env = append(cmd.Env, "CALLWARD_TOKEN="+n.adminToken)
+		run := b.runScanner(cmd)
 		var added report.Scan
 		b.check(json.Unmarshal(run.output, &added))
 		b.expect(slices.EqualFunc(added.Results, local.Results, func(x, y report.Result) bool {

@@ -46,8 +46,7 @@ func Register(ctx context.Context, registry Registry, record skill.Record) (wire
 	switch isServer := record.Kind == skill.KindMCPServer; {
 	case holder == nil || stored != nil && holder.ID == stored.ID:
 	case stored == nil && isCopy(holder, &record):
-		reply, err := registry.Skill(ctx, holder.ID)
-		return reply, Unchanged, err
+		return holder.reply, Unchanged, nil
 	case stored == nil && isServer && record.Learnt && wasMetInUse(holder):
 		return update(ctx, registry, holder, holder.Name, record)
 	case isServer && holder.Kind != skill.KindMCPServer && holder.Origin != "" && holder.Learnt:
@@ -72,7 +71,7 @@ func Register(ctx context.Context, registry Registry, record skill.Record) (wire
 
 // isCopy reports whether the holder of a name is the same written record or the same server's entry.
 // Copies of a skill or plugin stay apart, since each is loaded from its own folder.
-func isCopy(holder *skill.Skill, record *skill.Record) bool {
+func isCopy(holder *entry, record *skill.Record) bool {
 	if record.Learnt && record.Kind != skill.KindMCPServer || holder.Source != record.Source {
 		return false
 	}
@@ -86,21 +85,27 @@ func isCopy(holder *skill.Skill, record *skill.Record) bool {
 }
 
 // wasMetInUse reports whether Callward learnt of a server from its traffic, before it saw its config.
-func wasMetInUse(holder *skill.Skill) bool {
+func wasMetInUse(holder *entry) bool {
 	return holder.Kind == skill.KindMCPServer && holder.Learnt && holder.Origin == "" && holder.Connection == nil && holder.Source != skill.SourceBuiltin
 }
 
-func first(ctx context.Context, registry Registry, filter wire.SkillQuery) (*skill.Skill, error) {
+// entry is a stored skill with its findings.
+type entry struct {
+	skill.Skill
+	reply wire.SkillReply
+}
+
+func first(ctx context.Context, registry Registry, filter wire.SkillQuery) (*entry, error) {
 	page, err := registry.Skills(ctx, filter)
 	if err != nil || len(page.Items) == 0 {
 		return nil, err
 	}
 	whole, err := registry.Skill(ctx, page.Items[0].ID)
-	return &whole.Skill, err
+	return &entry{whole.Skill, whole}, err
 }
 
 // update sends what the package says, and leaves what the operator or the running server added.
-func update(ctx context.Context, registry Registry, stored *skill.Skill, name string, record skill.Record) (wire.SkillReply, Outcome, error) {
+func update(ctx context.Context, registry Registry, stored *entry, name string, record skill.Record) (wire.SkillReply, Outcome, error) {
 	change := wire.SkillUpdate{
 		Name: &name, Kind: &record.Kind, Version: &record.Version, Description: &record.Description, Learnt: &record.Learnt,
 		Signature: &record.Signature, Files: &record.Files, Origin: &record.Origin, Connection: record.Connection,
@@ -120,8 +125,7 @@ func update(ctx context.Context, registry Registry, stored *skill.Skill, name st
 	next := stored.Record
 	change.Apply(&next)
 	if digest, err := next.ComputeDigest(); err == nil && digest == stored.Digest && record.Connection == nil && isSameOutsideDigest(&next, &stored.Record) {
-		reply, err := registry.Skill(ctx, stored.ID)
-		return reply, Unchanged, err
+		return stored.reply, Unchanged, nil
 	}
 	reply, err := registry.UpdateSkill(ctx, stored.ID, change)
 	return reply, Updated, err
