@@ -104,6 +104,10 @@ func readPublishers(name string) ([]trust.Publisher, error) {
 }
 
 func (c *scanCommand) run(ctx context.Context, paths []string) *scanreport.Scan {
+	// Little stays alive between packages, so the collector would run hundreds of times. It counts this
+	// block, which is never touched and takes no real memory.
+	ballast := make([]byte, 8<<20)
+	defer runtime.KeepAlive(ballast)
 	found, failures := c.find(ctx, paths)
 	defer found.Close()
 	results, errs := make([]scanreport.Result, len(found.Packages)), make([]error, len(found.Packages))

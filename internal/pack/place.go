@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/callward-dev/callward/skill"
 )
@@ -147,7 +148,10 @@ func (disk) resolve(name string) (string, fs.FileInfo, error) {
 	return filepath.ToSlash(resolved), info, err
 }
 
-func (disk) open(name string) (io.ReadCloser, error) { return os.Open(name) }
+// open does not wait, even if the file has just been swapped for a pipe.
+func (disk) open(name string) (io.ReadCloser, error) {
+	return os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
 
 // origin names the machine too, since several may register with one server.
 func (disk) origin(name string) string { return hostName() + ":" + name }
