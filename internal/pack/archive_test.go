@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -184,6 +185,22 @@ func TestOnlyLocalBytecodeIsLeftOut(t *testing.T) {
 		must(t, os.Chtimes(filepath.Join(dir, step.backdate), old, old))
 		if got := len(loadOne(t, dir).Files); got != step.want {
 			t.Errorf("with %s backdated: %d files, want %d", step.backdate, got, step.want)
+		}
+	}
+}
+
+func TestAnyTreeKeepsItsDigestWhenPacked(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // seeded, so that a failure repeats
+	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	for range 40 {
+		tree := files{"SKILL.md": notes}
+		for range 6 {
+			name := pick("", "a/", "a/b/", "폴더/") + pick("x", "y", "z z", ".env")
+			tree[name] = pick("", "TOKEN=plum7tree", "-> "+pick("x", "../x", "a", "a/b", "..", ".", "b/../y", "../a/y", "../../../x"))
+		}
+		want := digest(t, loadOne(t, tree.write(t)))
+		if digest(t, loadOne(t, tree.zip(t, ""))) != want || digest(t, loadOne(t, tree.tar(t, "top/"))) != want {
+			t.Fatalf("the digest of %q depends on how it is packed", tree)
 		}
 	}
 }
