@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -181,8 +182,8 @@ func (r reply) ok() reply {
 // has checks pairs of a gjson path and its value.
 func (r reply) has(pathsAndValues ...string) reply {
 	r.t.Helper()
-	for i := 0; i < len(pathsAndValues); i += 2 {
-		if path, want := pathsAndValues[i], pathsAndValues[i+1]; r.field(path) != want {
+	for pair := range slices.Chunk(pathsAndValues, 2) {
+		if path, want := pair[0], pair[1]; r.field(path) != want {
 			r.fail("%s is %q, want %q", path, r.field(path), want)
 		}
 	}
@@ -204,14 +205,13 @@ func (r reply) mentions(words ...string) reply {
 	return r
 }
 
-func (r reply) hides(words ...string) reply {
+func (r reply) hides(words ...string) {
 	r.t.Helper()
 	for _, word := range words {
 		if strings.Contains(r.body, word) {
 			r.fail("it gives away %q", word)
 		}
 	}
-	return r
 }
 
 // refuses checks for an RFC 9457 problem. The status 400 stands for 422 too.
