@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/callward-dev/callward/internal/local"
+	"github.com/callward-dev/callward/internal/pgtest"
 )
 
 // Machine is a fresh user account: an empty home and working folder, with callward on the PATH.
@@ -36,6 +37,7 @@ func NewMachine(t testing.TB) *Machine {
 		"LOCALAPPDATA="+filepath.Join(m.Home, "AppData", "Local"),
 		"PATH="+filepath.Dir(Binary(t))+string(os.PathListSeparator)+os.Getenv("PATH"),
 		"CALLWARD_LISTEN=127.0.0.1:0",
+		"CALLWARD_DB="+pgtest.IfChosen(t),
 	)
 	t.Cleanup(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)

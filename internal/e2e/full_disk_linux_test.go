@@ -4,11 +4,15 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/callward-dev/callward/internal/bintest"
 )
 
 // A file size limit of zero on the server's process fails its every write, as a full disk would.
 func TestNoCallIsAllowedWhileTheStoreFails(t *testing.T) {
-	server, admin := start(t)
+	t.Parallel()
+	server := bintest.Serve(t, "--db", "") // The limit would not reach PostgreSQL.
+	admin := caller{t: t, url: server.URL, token: server.AdminToken}
 	skill := admin.register(mailer)
 	admin.register(heldPayments)
 	admin.answer(admin.hold("pay", "{}"), "approve").ok()
