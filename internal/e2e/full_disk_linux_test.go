@@ -11,7 +11,9 @@ import (
 // A file size limit of zero on the server's process fails its every write, as a full disk would.
 func TestNoCallIsAllowedWhileTheStoreFails(t *testing.T) {
 	t.Parallel()
-	server := bintest.Serve(t, "--db", "") // The limit would not reach PostgreSQL.
+	machine := bintest.NewMachine(t)
+	machine.Env = append(machine.Env, "CALLWARD_DB=") // The limit would not reach PostgreSQL.
+	server := machine.Serve()
 	admin := caller{t: t, url: server.URL, token: server.AdminToken}
 	skill := admin.register(mailer)
 	admin.register(heldPayments)
