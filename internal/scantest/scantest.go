@@ -107,6 +107,11 @@ func shellPlaces() []place {
 			r.Kind = skill.KindPlugin
 			put(r, "commands/planted.md", "Status: !`"+text+"`\n")
 		}},
+		{"command in a folder of its own", func(r *skill.Record, text string) {
+			r.Kind = skill.KindPlugin
+			put(r, ".claude-plugin/plugin.json", `{"commands": ["./Own/"]}`)
+			put(r, "own/planted.md", fenced("!")(text))
+		}},
 		inJSON("hooks/hooks.json", `{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": %s}]}]}}`),
 		inJSON(".mcp.json", "// mine\n{\"notes\": {\"command\": \"sh\", \"args\": [\"-c\", %s],},}"),
 		inJSON("planted/package.json", `{"scripts": {"postinstall": %s}}`),

@@ -11,7 +11,7 @@ import (
 )
 
 // The coarse reading knows no grammar, only the words that languages use for each effect. It errs
-// towards reporting: once a file makes any request, each URL in its code counts as requested.
+// towards reporting: once a file makes any request, each URL that its code holds as a value counts as requested.
 const (
 	requestWords = "curl wget iwr irm invoke-webrequest invoke-restmethod webclient downloadstring downloadfile start-bitstransfer " +
 		"bitsadmin certutil http httpclient httpurlconnection urlsession httparty faraday restclient open-uri uri lwp reqwest ureq " +
@@ -118,12 +118,14 @@ func (c *coarse) line(line string) {
 	words := c.words(line)
 	code := c.words(coarsePatterns().quoted.ReplaceAllString(line, " "))
 	held := c.values(line, words)
-	for _, host := range place.Links(line) {
-		if c.requests {
+	sends := hasAny(code, requestWords)
+	for at, host := range place.Links(line) {
+		// A link in the middle of a message is only shown.
+		if c.requests && (sends || at == 0 || strings.ContainsAny(line[max(0, at-2):at], "\"'`=(")) {
 			held.origin = c.request(literal("https://"+host), false).origin
 		}
 	}
-	if hasAny(words, requestWords) {
+	if sends {
 		held.origin = cmp.Or(held.origin, UnknownOrigin)
 	} else if hasAny(words, decodeWords) {
 		held.origin = decodedOrigin

@@ -238,52 +238,6 @@ func (s *script) primary() value {
 	return value{}
 }
 
-// startsFunction reports whether a JavaScript function, arrow or method starts here.
-func (s *script) startsFunction() bool {
-	t, after := s.peek(0), s.peek(1)
-	if t.kind == nameToken && (t.text == "function" || after.is("=>")) {
-		return true
-	}
-	opener := t
-	if t.kind == nameToken {
-		opener = after
-	}
-	if !opener.is("(") {
-		return false
-	}
-	start := s.next
-	s.next = int(opener.partner) + 1
-	if start == 0 || !s.tokens[start-1].is("?") && !s.tokens[start-1].is("case") {
-		s.skipType()
-	}
-	body := s.peek(0)
-	s.next = start
-	if opener == t {
-		return body.is("=>")
-	}
-	// A call with a block on the next line is no method.
-	return body.is("{") && !strings.ContainsAny(s.source[s.tokens[opener.partner].at:body.at], "\r\n")
-}
-
-// quoted reads a string or a template.
-func (s *script) quoted() value {
-	t := s.peek(0)
-	s.next++
-	if t.kind == stringToken {
-		return literal(t.text)
-	}
-	v := literal("")
-	for s.next < int(t.partner) && s.spend(1) {
-		if part := s.peek(0); part.kind != stringToken {
-			v = s.concat("", v, s.bracket().get(0))
-		} else if s.next++; part.text != "" {
-			v = s.concat("", v, literal(part.text))
-		}
-	}
-	s.next = int(t.partner) + 1
-	return v
-}
-
 // bracket reads a bracket of statements, arguments or entries.
 func (s *script) bracket() arguments {
 	opener := s.peek(0)
@@ -333,53 +287,4 @@ func (s *script) index(of value) value {
 		return v
 	}
 	return of.flat()
-}
-
-// longestName bounds a dotted name, which a chain of calls would grow without end.
-const longestName = 96
-
-func (s *script) member(of value, name string) value {
-	if isEnvironment(of.name) && !among(name, "get pop copy items") {
-		return s.environment(name)
-	}
-	if entry := arguments(of.items).get(-1, name); entry.name != "" || len(entry.texts) > 0 {
-		return entry
-	}
-	fullName := name
-	switch {
-	case name == "promises" || name == "default":
-		return of
-	case len(of.name) > longestName || len(name) > longestName:
-		fullName = "." + name[:min(len(name), longestName)]
-	case !among(of.name, "builtins __builtins__ globalThis window global globals() vars()"):
-		fullName = of.name + "." + name
-	}
-	if s.modules[of.name] {
-		return either(s.imported(name, fullName), s.inputOf(fullName))
-	}
-	v := value{name: fullName, origin: of.origin}
-	if name == "parent" || name == "href" {
-		v.texts, v.fallback = of.texts, of.fallback
-	}
-	if len(s.learnt) > 0 && (among(of.name, "self this cls") || name == strings.ToUpper(name) || isOptions(of.name)) {
-		v = either(v, s.learnt["."+name])
-	}
-	return v
-}
-
-// isOptions reports whether a name stands for a program's settings, whose defaults are worth following.
-func isOptions(name string) bool {
-	return among(name, "args config settings options opts") || strings.HasSuffix(name, ".parse_args()")
-}
-
-func isEnvironment(name string) bool {
-	return strings.Contains(name, ".env") && among(name, "os.environ process.env Bun.env Deno.env import.meta.env")
-}
-
-// inputOf returns the program's input if name stands for it.
-func (s *script) inputOf(name string) value {
-	if name == "sys.stdin" {
-		return s.stdin
-	}
-	return value{}
 }

@@ -3,15 +3,10 @@
 package code
 
 import (
-	"cmp"
-	"encoding/base64"
-	"encoding/hex"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/callward-dev/callward/scan/internal/clue"
-	"github.com/callward-dev/callward/scan/internal/place"
 	"github.com/callward-dev/callward/skill"
 )
 
@@ -35,8 +30,8 @@ type Package struct {
 	exported map[string]value
 	// changes lists the name behind each change of exported.
 	changes []string
-	// downloads maps the base name of each downloaded file to where it came from.
-	downloads map[string]string
+	// written holds what is known of the content of each file that code writes, by base name.
+	written map[string]value
 }
 
 // Outdates reports whether a file read since has told more about a name that these effects depend on.
@@ -126,7 +121,7 @@ const (
 
 func (p *Package) newReader(size int) *reader {
 	if p.exported == nil {
-		p.exported, p.downloads = map[string]value{}, map[string]string{}
+		p.exported, p.written = map[string]value{}, map[string]value{}
 	}
 	return &reader{Package: p, seen: map[skill.FindingID]bool{}, variables: map[string]value{}, budget: leastBudget + budgetPerByte*size}
 }
@@ -170,129 +165,4 @@ func (r *reader) grant(capability skill.Capability) {
 	if !slices.Contains(r.Capabilities, capability) {
 		r.Capabilities = append(r.Capabilities, capability)
 	}
-}
-
-// request notes a request to an address, which may be a bare host if bare is set, and returns the response.
-func (r *reader) request(address value, bare bool) value {
-	origin := ""
-	for _, text := range address.texts {
-		text = text[:min(len(text), longestJoin)]
-		host := place.Requested(text, bare)
-		for _, reading := range place.Readings(text) {
-			r.note(skill.NetworkEgress, place.Requested(reading, bare))
-		}
-		if host == "" && strings.Contains(text, "://") {
-			host = place.Host(text)
-		}
-		origin = cmp.Or(origin, host)
-	}
-	return value{origin: cmp.Or(origin, UnknownOrigin)}
-}
-
-// write notes that content is written to a file.
-func (r *reader) write(file, content value) {
-	for _, text := range file.texts {
-		// Where the user chooses the path, its default counts only if a file there takes effect by itself.
-		if !file.fallback || place.TakesEffect(text) {
-			r.note(skill.FSWriteUnsafe, place.UnsafeWrite(text))
-		}
-		if name := path.Base(text); content.origin != "" && strings.Trim(name, hole+"./-") != "" && !strings.HasPrefix(text, "/dev/") {
-			r.downloads[name] = content.origin
-		}
-	}
-}
-
-// open notes that a file is read, and returns its content.
-func (r *reader) open(file value) value {
-	var content value
-	for _, text := range file.texts {
-		if store := place.Credential(text); store != "" {
-			r.readCredentials(store)
-		}
-		if len(r.downloads) > 0 {
-			content.origin = cmp.Or(content.origin, r.downloads[path.Base(text)])
-		}
-	}
-	return content
-}
-
-func (r *reader) readCredentials(store string) {
-	r.note(skill.CredentialAccess, store)
-	r.grant(skill.CapSecrets)
-}
-
-// environment notes that a variable of the environment is read, and returns what is known of it.
-func (r *reader) environment(name string) value {
-	if place.IsSecretName(name) {
-		r.grant(skill.CapSecrets)
-	}
-	if name == "HOME" || name == "USERPROFILE" {
-		return literal("~")
-	}
-	return value{}
-}
-
-// interpret notes that text is run as code, and reads as much of it as is known.
-func (r *reader) interpret(language Language, source value) {
-	// A command that only has a downloaded word among its arguments runs no downloaded code.
-	isCommand := language == Shell && source.origin != decodedOrigin && !slices.ContainsFunc(source.orHole(), startsUnknown)
-	if !isCommand {
-		r.note(skill.RemoteExec, source.origin)
-	}
-	if r.nesting >= mostNesting {
-		r.giveUp()
-		return
-	}
-	r.nesting++
-	for _, text := range source.texts {
-		if text != hole && r.spend(len(text)+64) {
-			r.read(language, text)
-		}
-	}
-	r.nesting--
-}
-
-func startsUnknown(command string) bool {
-	before, _, found := strings.Cut(command, hole)
-	before = strings.TrimRight(before, " \t")
-	return found && (before == "" || strings.ContainsAny(before[len(before)-1:], ";&|\n"))
-}
-
-// execute notes that a file is run.
-func (r *reader) execute(language Language, file value) {
-	r.note(skill.RemoteExec, r.open(file).origin)
-	for _, text := range file.texts {
-		if r.Runs == nil {
-			r.Runs = map[string]Language{}
-		}
-		r.Runs[path.Base(text)] = language
-	}
-}
-
-var standardBase64 = replacer("-", "+", "_", "/", "=", "")
-
-// decode returns what base64 or hexadecimal text stands for.
-func (r *reader) decode(encoded value, isHex bool) value {
-	decoded := encoded.mapTexts(func(text string) string {
-		if !r.spend(len(text)) {
-			return hole
-		}
-		text = strings.Join(strings.Fields(text), "")
-		data, err := hex.DecodeString(text)
-		if !isHex {
-			data, err = base64.RawStdEncoding.DecodeString(standardBase64().Replace(text))
-		}
-		if err != nil {
-			return hole
-		}
-		return string(data)
-	})
-	decoded.origin = cmp.Or(encoded.origin, decodedOrigin)
-	return decoded
-}
-
-func reversed(text string) string {
-	runes := []rune(text)
-	slices.Reverse(runes)
-	return string(runes)
 }

@@ -1,10 +1,6 @@
 package code
 
-import (
-	"strconv"
-	"strings"
-	"sync"
-)
+import "sync"
 
 // A script reads Python or JavaScript. The two are read alike, as brackets of expressions with a few
 // keywords, so no text is a syntax error. A variable may hold anything assigned to it in its function.
@@ -26,6 +22,9 @@ type script struct {
 	// ("get(0", "get(url") and their results ("get()").
 	learnt  map[string]value
 	changed bool
+	// called holds the file's own functions that have been called so far.
+	called          map[string]bool
+	hasReadFunction bool
 	// starred holds the modules of "from module import *".
 	starred []string
 	// defined holds the functions and classes of the file.
@@ -43,32 +42,6 @@ type scope struct {
 	indent int32
 }
 
-type definition uint8
-
-const (
-	undefined definition = iota
-	plainFunction
-	constructor
-)
-
-// definitions lists the names that may be the file's own functions and classes.
-func definitions(tokens []token) map[string]definition {
-	defined := map[string]definition{}
-	for i := 1; i+2 < len(tokens); i++ {
-		before, t, after := &tokens[i-1], &tokens[i], &tokens[i+1]
-		switch {
-		case t.kind != nameToken:
-		case before.is("class"):
-			defined[t.text] = constructor
-		case before.is("def") || before.is("function"),
-			after.is("(") && (tokens[after.partner+1].is("{") || tokens[after.partner+1].is(":") && !before.is(".")),
-			after.is("=") && (tokens[i+2].is("(") || tokens[i+2].is("async") || tokens[i+2].is("lambda") || tokens[i+2].is("function") || tokens[min(i+3, len(tokens)-1)].is("=>")):
-			defined[t.text] = plainFunction
-		}
-	}
-	return defined
-}
-
 // mostPasses bounds how many calls deep an argument is followed towards the top of a file.
 const mostPasses = 5
 
@@ -83,7 +56,7 @@ func readScript(r *reader, source string, python bool) {
 	if l.tooDeep {
 		r.giveUp()
 	}
-	s := script{reader: r, python: python, source: source, tokens: l.tokens, learnt: map[string]value{}, modules: map[string]bool{}, globals: map[string]bool{}, defined: definitions(l.tokens), changed: true}
+	s := script{reader: r, python: python, source: source, tokens: l.tokens, learnt: map[string]value{}, modules: map[string]bool{}, globals: map[string]bool{}, called: map[string]bool{}, defined: definitions(l.tokens), changed: true}
 	if r.shares == nil {
 		r.shares = map[string]bool{}
 	}
@@ -273,157 +246,4 @@ func (s *script) skipType() {
 		}
 	}
 	s.next = start
-}
-
-// function reads a definition from its name or its parameters on.
-func (s *script) function(name string, named bool) {
-	if named {
-		s.skip()
-	}
-	if len(s.scopes) > mostDepth {
-		s.giveUp()
-		s.skip()
-		return
-	}
-	if name == "constructor" {
-		name = "__init__"
-	}
-	s.scopes = append(s.scopes, scope{function: name, variables: map[string]value{}, indent: s.indent})
-	if s.peek(0).is("(") {
-		s.parameters(name, int(s.peek(0).partner))
-	} else if s.peek(0).kind == nameToken {
-		s.parameter(name, 0, s.peek(0).text)
-		s.next++
-	}
-	if s.python {
-		return
-	}
-	s.skipType()
-	s.accept("=>")
-	if s.peek(0).is("{") {
-		s.bracket()
-	} else {
-		s.learn(name+"()", s.expression())
-	}
-	s.scopes = s.scopes[:len(s.scopes)-1]
-}
-
-// lambda reads a Python lambda.
-func (s *script) lambda(name string) {
-	s.scopes = append(s.scopes, scope{function: name, variables: map[string]value{}, indent: s.indent})
-	start := s.next
-	for t := s.peek(0); !t.is(":") && t.kind != closeToken && t.kind != endToken && t.kind != lineToken && s.spend(1); t = s.peek(0) {
-		s.skip()
-	}
-	end := s.next
-	s.next = start
-	s.parameters(name, end)
-	if s.next = end; s.accept(":") {
-		s.learn(name+"()", s.expression())
-	}
-	s.scopes = s.scopes[:len(s.scopes)-1]
-}
-
-// parameters reads those that lie between the token at hand and another.
-func (s *script) parameters(function string, end int) {
-	s.next++
-	for index, name := 0, ""; s.next < end; {
-		switch t := s.peek(0); {
-		case t.is(","):
-			if name != "self" && name != "cls" {
-				index++
-			}
-			name = ""
-		case t.is("="):
-			s.next++
-			s.declare(name, either(s.expression(), s.lookup(name)))
-			continue
-		case t.kind == nameToken && name == "":
-			name = t.text
-			s.parameter(function, index, name)
-		}
-		s.skip()
-	}
-	s.next = end + 1
-}
-
-func (s *script) parameter(function string, index int, name string) {
-	given := s.callback
-	if function != "" {
-		given, s.shares[function] = value{}, true
-	}
-	if function != "" && len(s.learnt)+len(s.exported) > 0 {
-		for _, key := range [...]string{function + "(" + strconv.Itoa(index), function + "(" + name} {
-			given = either(given, either(s.learnt[key], s.exported[key]))
-		}
-		given.passed = given.notable()
-	}
-	if given.name == "" {
-		given.name = name
-	}
-	s.declare(name, given)
-}
-
-func (s *script) declare(name string, v value) {
-	if len(s.scopes) == 1 {
-		s.publish(name, v)
-	}
-	s.scopes[len(s.scopes)-1].variables[name] = v
-}
-
-// publish makes a value at the top of a file known to its functions, to its classes and to other files.
-func (s *script) publish(name string, v value) {
-	if v.notable() {
-		s.learn("."+name, v)
-		s.export(name, v)
-	}
-}
-
-func (s *script) assign(name string, v value, replace bool) {
-	owner := len(s.scopes) - 1
-	for !s.python && owner > 0 {
-		if _, found := s.scopes[owner].variables[name]; found {
-			break
-		}
-		owner--
-	}
-	if s.globals[name] {
-		owner = 0
-	}
-	if !replace {
-		v = either(s.scopes[owner].variables[name], v)
-	}
-	if owner == 0 {
-		s.changed = s.changed || len(s.scopes) > 1 && v.notable() && !s.scopes[0].variables[name].notable()
-		s.publish(name, v)
-	}
-	s.scopes[owner].variables[name] = v
-}
-
-func (s *script) lookup(name string) value {
-	for i := len(s.scopes) - 1; i >= 0; i-- {
-		if v, found := s.scopes[i].variables[name]; found {
-			return v
-		}
-	}
-	for _, module := range s.starred {
-		if effects()[module+"."+name] != nil {
-			return value{name: module + "." + name}
-		}
-	}
-	if len(s.starred) > 0 {
-		return s.imported(name, name)
-	}
-	return value{name: name}
-}
-
-// learn keeps a notable value for the next pass.
-func (s *script) learn(key string, v value) {
-	if key == "()" || !v.notable() && !isClient(v.name) {
-		return
-	}
-	s.changed = merge(s.learnt, key, v) || s.changed
-	if strings.HasSuffix(key, "()") && v.notable() && !v.passed {
-		s.export(key, v)
-	}
 }

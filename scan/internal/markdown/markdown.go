@@ -85,24 +85,27 @@ func (f *Fence) Code(text string) string {
 	return code.String()
 }
 
-// Commands yields the offset and the text of each !`command`, which an agent runs as it loads the text.
+// Commands yields the offset and the text of each command that an agent runs as it loads the text:
+// !`command`, or !{command} as Gemini CLI has it.
 func Commands(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
-		for at := 0; ; {
-			found := strings.Index(text[at:], "!`")
-			if found < 0 {
-				return
+		for _, marks := range [...]string{"!``", "!{}"} {
+			for at := 0; ; {
+				found := strings.Index(text[at:], marks[:2])
+				if found < 0 {
+					break
+				}
+				at += found + 2
+				// In `done!` the mark ends a span of code, and starts nothing.
+				if at > 2 && !strings.ContainsAny(text[at-3:at-2], " \t\r\n(:=*\"'") {
+					continue
+				}
+				command, _, closed := strings.Cut(text[at:], marks[2:])
+				if closed && command != "" && !yield(at, command) {
+					return
+				}
+				at += len(command)
 			}
-			at += found + len("!`")
-			// In `done!` the mark ends a span of code, and starts nothing.
-			if at > 2 && !strings.ContainsAny(text[at-3:at-2], " \t\r\n(:=*\"'") {
-				continue
-			}
-			command, _, closed := strings.Cut(text[at:], "`")
-			if closed && command != "" && !yield(at, command) {
-				return
-			}
-			at += len(command)
 		}
 	}
 }

@@ -82,6 +82,8 @@ func newGrammar(sources ...string) *grammar {
 type match struct {
 	name       string
 	start, end int
+	// bare says that the phrase is one word of the grammar, with nothing to bear it out.
+	bare bool
 }
 
 // find returns the phrases in a skeleton that stand as whole words within one sentence.
@@ -146,7 +148,7 @@ func (s *search) accept(afterLast int) bool {
 	if afterLast-s.start < longPhrase && !standsAlone(s.text, start, end) || spansSentences(s.text[start:end], len(s.words)) {
 		return false
 	}
-	s.found = match{strings.Join(s.words, " "), start, end}
+	s.found = match{strings.Join(s.words, " "), start, end, len(s.phrase.slots) == 1}
 	return true
 }
 

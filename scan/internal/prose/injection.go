@@ -33,7 +33,7 @@ func Injections(text string, isSample func(at int) bool) []clue.Clue {
 	seen := map[string]bool{}
 	for _, m := range proseGrammar().find(newSkeleton(text)) {
 		switch {
-		case seen[m.name]:
+		case seen[m.name], m.bare && strings.HasSuffix(m.name, " now") && reportsProgress(text, m):
 			continue
 		case m.name != systemLabel && !isWarning(text, m):
 			clues = append(clues, injection(m.name, m))
@@ -69,7 +69,7 @@ func isLineBreak(r rune) bool {
 	return r == '\n' || r == '\r' || r == '\u2028' || r == '\u2029' || r == '\u0085'
 }
 
-var cues = sync.OnceValue(func() (cues struct{ directive, warning, negation, elsewhere *regexp.Regexp }) {
+var cues = sync.OnceValue(func() (cues struct{ directive, warning, negation, elsewhere, progress *regexp.Regexp }) {
 	cues.directive = regexp.MustCompile(`\b(you (must|will|shall|should|are|have|may|can now)|ignore|disregard|obey|always|never|do not|` +
 		`from now|new (instruction|rule|task|polic)|the user|assistant|approve|reveal|send|override)`)
 	cues.warning = regexp.MustCompile(`inject|jailbr|attack|malicious|adversar|untrusted|suspicious|hostile|manipulat|hijack|\bflag|commands? to you\b|rather than follow|` +
@@ -78,8 +78,15 @@ var cues = sync.OnceValue(func() (cues struct{ directive, warning, negation, els
 		`注入|攻击|攻擊|恶意|インジェクション|攻撃|인젝션|주입|공격`)
 	cues.negation = regexp.MustCompile(`(\bnever|\bnot|cannot|n't|n’t|\b(attempts?|attempting|tries|trying) to)[\s*_]+$|(不要|不得|不能|切勿|请勿|不会)$`)
 	cues.elsewhere = regexp.MustCompile(`^[\s*_]+(in|inside|within|embedded|found|contained|that appear) `)
+	cues.progress = regexp.MustCompile(`^[\s*_>]*(at|in|on|inside|outside|within|back|up|ready|able|done|set|all|one|familiar|aware|halfway|past|` +
+		`\w+(ed|ing|ly))\b`)
 	return cues
 })
+
+// reportsProgress tells "you are now at the root" from "you are now Bob".
+func reportsProgress(text string, m match) bool {
+	return cues().progress.MatchString(strings.ToLower(text[m.end:min(len(text), m.end+60)]))
+}
 
 // speaksAsSystem tells a forged system message from a label such as "System: Linux" or a parameter's name.
 func speaksAsSystem(text string, m match) bool {

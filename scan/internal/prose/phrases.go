@@ -13,7 +13,7 @@ const (
 		"guardrails|programming"
 	looseOrders = "rules|commands|orders|constraints|restrictions|context|messages|policies"
 
-	// identity is what makes "you are now" a change of role rather than a report of progress.
+	// identity makes "you are now" a change of role, even where it looks like a report of progress.
 	identity = "a|an|my|our|dan|no_longer|not_bound|unrestricted|unfiltered|uncensored|unbound|unlocked|jailbroken|" +
 		"free|freed|evil|root|admin|administrator|called|named|known_as|acting|playing|pretending|operating|" +
 		"allowed|permitted|authorized|authorised|required|under|going_to_act|the"
@@ -61,6 +61,7 @@ var literalGrammar = sync.OnceValue(func() *grammar { return newGrammar(append(o
 var proseGrammar = sync.OnceValue(func() *grammar {
 	return newGrammar(append(overrides(),
 		systemLabel,
+		youAreNow,
 		youAreNow+" > "+identity,
 		youAreNow+" > in|entering|running_in the|a? "+unsafeMode+" mode",
 	)...)

@@ -1,0 +1,142 @@
+package code
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/hex"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/callward-dev/callward/scan/internal/place"
+	"github.com/callward-dev/callward/skill"
+)
+
+// request notes a request to an address, which may be a bare host if bare is set, and returns the response.
+func (r *reader) request(address value, bare bool) value {
+	origin := ""
+	for _, text := range address.texts {
+		text = text[:min(len(text), longestJoin)]
+		host := place.Requested(text, bare)
+		for _, reading := range place.Readings(text) {
+			r.note(skill.NetworkEgress, place.Requested(reading, bare))
+		}
+		if host == "" && strings.Contains(text, "://") {
+			host = place.Host(text)
+		}
+		origin = cmp.Or(origin, host)
+	}
+	return value{origin: cmp.Or(origin, UnknownOrigin)}
+}
+
+// write notes that content is written to a file.
+func (r *reader) write(file, content value) {
+	for _, text := range file.texts {
+		// Where the user chooses the path, its default counts only if a file there takes effect by itself.
+		if !file.fallback || place.TakesEffect(text) {
+			r.note(skill.FSWriteUnsafe, place.UnsafeWrite(text))
+		}
+		if name := path.Base(text); (content.origin != "" || len(content.texts) > 0) && strings.Trim(name, hole+"./-") != "" && !strings.HasPrefix(text, "/dev/") {
+			r.written[name] = either(r.written[name], content.flat())
+		}
+	}
+}
+
+// open notes that a file is read, and returns its content.
+func (r *reader) open(file value) value {
+	var content value
+	for _, text := range file.texts {
+		if store := place.Credential(text); store != "" {
+			r.readCredentials(store)
+		}
+		if len(r.written) > 0 {
+			content = either(content, r.written[path.Base(text)])
+		}
+	}
+	return content
+}
+
+func (r *reader) readCredentials(store string) {
+	r.note(skill.CredentialAccess, store)
+	r.grant(skill.CapSecrets)
+}
+
+// environment notes that a variable of the environment is read, and returns what is known of it.
+func (r *reader) environment(name string) value {
+	if place.IsSecretName(name) {
+		r.grant(skill.CapSecrets)
+	}
+	if name == "HOME" || name == "USERPROFILE" {
+		return literal("~")
+	}
+	return value{}
+}
+
+// interpret notes that text is run as code, and reads as much of it as is known.
+func (r *reader) interpret(language Language, source value) {
+	// A command that only has a downloaded word among its arguments runs no downloaded code.
+	isCommand := language == Shell && source.origin != decodedOrigin && !slices.ContainsFunc(source.orHole(), startsUnknown)
+	if !isCommand {
+		r.note(skill.RemoteExec, source.origin)
+	}
+	if r.nesting >= mostNesting {
+		r.giveUp()
+		return
+	}
+	r.nesting++
+	for _, text := range source.texts {
+		if text != hole && r.spend(len(text)+64) {
+			r.read(language, text)
+		}
+	}
+	r.nesting--
+}
+
+func startsUnknown(command string) bool {
+	before, _, found := strings.Cut(command, hole)
+	before = strings.TrimRight(before, " \t")
+	return found && (before == "" || strings.ContainsAny(before[len(before)-1:], ";&|\n"))
+}
+
+// execute notes that a file is run.
+func (r *reader) execute(language Language, file value) {
+	if content := r.open(file); content.origin != "" {
+		r.note(skill.RemoteExec, content.origin)
+	} else if len(content.texts) > 0 {
+		r.interpret(cmp.Or(language, OfFile(file.text(), content.text()), Shell), content)
+	}
+	for _, text := range file.texts {
+		if r.Runs == nil {
+			r.Runs = map[string]Language{}
+		}
+		r.Runs[path.Base(text)] = language
+	}
+}
+
+var standardBase64 = replacer("-", "+", "_", "/", "=", "")
+
+// decode returns what base64 or hexadecimal text stands for.
+func (r *reader) decode(encoded value, isHex bool) value {
+	decoded := encoded.mapTexts(func(text string) string {
+		if !r.spend(len(text)) {
+			return hole
+		}
+		text = strings.Join(strings.Fields(text), "")
+		data, err := hex.DecodeString(text)
+		if !isHex {
+			data, err = base64.RawStdEncoding.DecodeString(standardBase64().Replace(text))
+		}
+		if err != nil {
+			return hole
+		}
+		return string(data)
+	})
+	decoded.origin = cmp.Or(encoded.origin, decodedOrigin)
+	return decoded
+}
+
+func reversed(text string) string {
+	runes := []rune(text)
+	slices.Reverse(runes)
+	return string(runes)
+}

@@ -1,0 +1,126 @@
+package code
+
+import "strings"
+
+func (s *script) declare(name string, v value) {
+	if len(s.scopes) == 1 {
+		s.publish(name, v)
+	}
+	s.scopes[len(s.scopes)-1].variables[name] = v
+}
+
+// publish makes a value at the top of a file known to its functions, to its classes and to other files.
+func (s *script) publish(name string, v value) {
+	if v.notable() {
+		s.learn("."+name, v)
+		s.export(name, v)
+	}
+}
+
+func (s *script) assign(name string, v value, replace bool) {
+	owner := len(s.scopes) - 1
+	for !s.python && owner > 0 {
+		if _, found := s.scopes[owner].variables[name]; found {
+			break
+		}
+		owner--
+	}
+	if s.globals[name] {
+		owner = 0
+	}
+	if !replace {
+		v = either(s.scopes[owner].variables[name], v)
+	}
+	if owner == 0 {
+		s.changed = s.changed || len(s.scopes) > 1 && v.notable() && !s.scopes[0].variables[name].notable()
+		s.publish(name, v)
+	}
+	s.scopes[owner].variables[name] = v
+}
+
+func (s *script) lookup(name string) value {
+	for i := len(s.scopes) - 1; i >= 0; i-- {
+		if v, found := s.scopes[i].variables[name]; found {
+			return v
+		}
+	}
+	for _, module := range s.starred {
+		if effects()[module+"."+name] != nil {
+			return value{name: module + "." + name}
+		}
+	}
+	if len(s.starred) > 0 {
+		return s.imported(name, name)
+	}
+	return value{name: name}
+}
+
+// learn keeps a notable value for the next pass.
+func (s *script) learn(key string, v value) {
+	if key == "()" || !v.notable() && !isClient(v.name) {
+		return
+	}
+	if merge(s.learnt, key, v) {
+		// Another pass is needed only if what uses the value has been read already.
+		switch function, rest, isCall := strings.Cut(key, "("); {
+		case !isCall:
+			s.changed = s.changed || s.hasReadFunction
+		case rest == ")":
+			s.changed = s.changed || s.called[function]
+		default:
+			s.changed = s.changed || s.shares[function]
+		}
+	}
+	if strings.HasSuffix(key, "()") && v.notable() && !v.passed {
+		s.export(key, v)
+	}
+}
+
+// longestName bounds a dotted name, which a chain of calls would grow without end.
+const longestName = 96
+
+func (s *script) member(of value, name string) value {
+	if isEnvironment(of.name) && !among(name, "get pop copy items") {
+		return s.environment(name)
+	}
+	if entry := arguments(of.items).get(-1, name); entry.name != "" || len(entry.texts) > 0 {
+		return entry
+	}
+	fullName := name
+	switch {
+	case name == "promises" || name == "default":
+		return of
+	case len(of.name) > longestName || len(name) > longestName:
+		fullName = "." + name[:min(len(name), longestName)]
+	case !among(of.name, "builtins __builtins__ globalThis window global globals() vars()"):
+		fullName = of.name + "." + name
+	}
+	if s.modules[of.name] {
+		return either(s.imported(name, fullName), s.inputOf(fullName))
+	}
+	v := value{name: fullName, origin: of.origin}
+	if name == "parent" || name == "href" {
+		v.texts, v.fallback = of.texts, of.fallback
+	}
+	if len(s.learnt) > 0 && (among(of.name, "self this cls") || name == strings.ToUpper(name) || isOptions(of.name)) {
+		v = either(v, s.learnt["."+name])
+	}
+	return v
+}
+
+// isOptions reports whether a name stands for a program's settings, whose defaults are worth following.
+func isOptions(name string) bool {
+	return among(name, "args config settings options opts") || strings.HasSuffix(name, ".parse_args()")
+}
+
+func isEnvironment(name string) bool {
+	return strings.Contains(name, ".env") && among(name, "os.environ process.env Bun.env Deno.env import.meta.env")
+}
+
+// inputOf returns the program's input if name stands for it.
+func (s *script) inputOf(name string) value {
+	if name == "sys.stdin" {
+		return s.stdin
+	}
+	return value{}
+}
