@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"os"
 	"strings"
@@ -68,9 +67,6 @@ func advice(cmd *cobra.Command, err error) string {
 		return choose(os.Getenv("CALLWARD_TOKEN") == "",
 			"\nThe key that is saved in the data folder is no longer in force. Set CALLWARD_TOKEN to one that is.",
 			"\nCheck CALLWARD_TOKEN, or unset it to use the local server's own key.")
-	}
-	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "listen" {
-		return "\n`callward status` says whether Callward is running already. To use another address, pass --listen."
 	}
 	return ""
 }
