@@ -92,5 +92,8 @@ func (p place) write(item *node, arguments jsontext.Value) {
 
 func (c *call) runs() bool { return c.settled && c.refusal == "" }
 
+// paragraph is the refusal as a block of its own, which clients join to other text with no gap.
+func (c *call) paragraph() string { return "\n\n" + c.refusal }
+
 // unchanged reports whether the call goes on as the model wrote it.
 func (c *call) unchanged() bool { return c.runs() && c.decision.Verdict != wire.Sanitize }

@@ -71,7 +71,7 @@ func (messages) screen(_ *turn, reply *node) ([]*call, func()) {
 	return calls, func() {
 		for _, c := range calls {
 			if !c.runs() {
-				c.item.become(textBlock{"text", c.refusal})
+				c.item.become(textBlock{"text", c.paragraph()})
 			}
 		}
 		rewriteStopReason(reply, calls)

@@ -163,7 +163,7 @@ func (f *messagesFilter) release(block *toolBlock, cut bool) {
 			delta.set("type", "input_json_delta").set("partial_json", string(item.get("input").bytes()))
 			f.writeBlock(block.index, item.clone().set("input", struct{}{}), delta)
 		default:
-			f.writeBlock(block.index, textBlock{Type: "text"}, textBlock{"text_delta", c.refusal})
+			f.writeBlock(block.index, textBlock{Type: "text"}, textBlock{"text_delta", c.paragraph()})
 		}
 	}, c)
 }

@@ -184,6 +184,6 @@ type outputText struct {
 func refusalItem(c *call) outputMessage {
 	return outputMessage{
 		ID: ownMessagePrefix + rand.Text(), Type: "message", Role: "assistant", Status: "completed",
-		Content: []outputText{{Type: "output_text", Text: c.refusal}},
+		Content: []outputText{{Type: "output_text", Text: c.paragraph()}},
 	}
 }

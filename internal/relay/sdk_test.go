@@ -41,7 +41,7 @@ func TestSDKsReadRepliesSplitAtEveryByte(t *testing.T) {
 			}
 			got, err := r.ask(t, mode)
 			if err != nil || !slices.Equal(got.Calls, []relaytest.Call{allowed, redacted}) || !got.WantsResults || got.OutputTokens != 7 ||
-				!strings.HasPrefix(got.Text, greeting) || !strings.HasSuffix(got.Text, `The call of "denied" did not run. Callward denied this call. Because.`) {
+				got.Text != greeting+"\n\n"+`The call of "denied" did not run. Callward denied this call. Because.` {
 				t.Fatalf("split at %d: got %+v, %v", at, got, err)
 			}
 		}

@@ -124,7 +124,7 @@ func (r Reply) responsesWhole() string {
 	for i, call := range r.Calls {
 		items = append(items, functionCall(i, call.Name, call.Arguments))
 	}
-	return `{"id":"resp_1", "object":"response", "status":"completed", "output":[` + strings.Join(items, ",") + `], "usage":{"output_tokens":7}, "novel":1e400}`
+	return `{"id":"resp_1", "object":"response", "status":"completed", "output":[` + strings.Join(items, ",") + `], "usage":{"input_tokens":3,"output_tokens":7,"total_tokens":10}, "novel":1e400}`
 }
 
 func (r Reply) responsesStream() string {
