@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/callward-dev/callward/internal/textfile"
 	"github.com/callward-dev/callward/scan/internal/advice"
@@ -72,8 +73,10 @@ func rank(name string) int {
 func isSkillFile(name string) bool { return strings.EqualFold(path.Base(name), "SKILL.md") }
 
 func open(file skill.File) *document {
+	content := textfile.Decode(file.Content)
+	text := unsafe.String(unsafe.SliceData(content), len(content)) //nolint:gosec // findings keep only copies
 	// Shells and models pass over NUL bytes, which also turns UTF-16 without its mark into ASCII.
-	return &document{file: file.Path, text: strings.ReplaceAll(string(textfile.Decode(file.Content)), "\x00", "")}
+	return &document{file: file.Path, text: strings.ReplaceAll(text, "\x00", "")}
 }
 
 func (s *scanner) readFile(file skill.File) {

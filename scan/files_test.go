@@ -122,6 +122,7 @@ func TestWhatWasNotReadIsNamed(t *testing.T) {
 		"leaves the package": {Path: "a", Unread: "it is a link that leaves the package"},
 		"not supplied":       {Path: "a", SHA256: skill.NewFile("a", []byte("ls")).SHA256},
 		"PDF":                skill.NewFile("a", []byte("%PDF-1.7")),
+		"limit of 8 MiB":     skill.NewFile("a", []byte("#!/bin/sh"+strings.Repeat("\n", 8<<20))),
 		"too tangled":        skill.NewFile("a", []byte("#!/usr/bin/python\n"+strings.Repeat("(", 1000))),
 	} {
 		report := mustScan(t, skill.Record{Name: "a", Files: []skill.File{file}})

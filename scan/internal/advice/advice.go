@@ -50,6 +50,9 @@ func Read(text string, fences markdown.Fences) []clue.Clue {
 	var lastFence *markdown.Fence
 	isCode, done := false, 0
 	for at := range triggers().Find(text) {
+		if isTableCell(text[at:]) {
+			continue
+		}
 		if fence := fences.Around(at); fence != lastFence {
 			lastFence, isCode = fence, fence != nil && r.fence(fence)
 		}
@@ -58,6 +61,11 @@ func Read(text string, fences markdown.Fences) []clue.Clue {
 		}
 	}
 	return r.clues
+}
+
+// isTableCell tells "| short" from "| sh".
+func isTableCell(text string) bool {
+	return needle.HasPrefix(text, "| sh") && len(text) > 4 && text[4] >= 'a' && text[4] <= 'z'
 }
 
 type reading struct {
@@ -154,6 +162,9 @@ type candidate struct {
 
 func candidates(span string) []candidate {
 	var found []candidate
+	if !triggers().In(span) {
+		return nil
+	}
 	if match := patterns().command.FindStringIndex(span); match != nil {
 		source := strings.TrimRight(span[match[0]:], " \r.,|")
 		// The sentence goes on after the command: "... | sh and then restart".

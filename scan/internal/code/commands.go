@@ -80,34 +80,34 @@ func unwrap(args []value, input value) ([]value, value) {
 }
 
 func (s *shell) program(name string, args []value, input value) value {
-	switch {
-	case name == "echo" || name == "printf":
+	switch name {
+	case "echo", "printf":
 		return s.print(name, args)
-	case name == "eval":
+	case "eval":
 		s.grant(skill.CapEval)
 		s.interpret(Shell, s.concat(" ", args...))
 		return value{}
-	case name == "read":
+	case "read":
 		for _, variable := range operands(args, "-p -d -t -n") {
 			s.variables[variable.text()] = input
 		}
-	case name == "alias":
+	case "alias":
 		for _, arg := range args {
 			alias, meaning, _ := strings.Cut(arg.text(), "=")
 			s.variables["alias "+alias] = literal(meaning)
 		}
-	case name == "cd" || name == "pushd" || name == "popd":
+	case "cd", "pushd", "popd":
 		// A path made from the working folder is no literal one.
 		if s.folder = (value{}); place.IsAbsolute(first(args).text()) {
 			s.folder = value{texts: args[0].texts[:1], fallback: true}
 		}
-	case name == "trap":
+	case "trap":
 		s.interpret(Shell, first(args))
-	case name == "find":
+	case "find":
 		if at := slices.IndexFunc(args, func(arg value) bool { return among(arg.text(), "-exec -execdir -ok") }); at >= 0 {
 			s.descend(func() { s.command(args[at+1:], value{}) })
 		}
-	case name == "printenv":
+	case "printenv":
 		return s.environment(first(args).text())
 	}
 	s.changeFiles(name, args, input)

@@ -233,12 +233,12 @@ func (s *script) primary() value {
 		if t.text == "(" && len(items) > 0 && (len(items) == 1 || !s.python) {
 			return items[len(items)-1].value
 		}
-		return collection(items)
+		return collection(slices.Clone(items))
 	}
 	return value{}
 }
 
-// bracket reads a bracket of statements, arguments or entries.
+// bracket reads a bracket of statements, arguments or entries. Its result lasts until the next one is read.
 func (s *script) bracket() arguments {
 	opener := s.peek(0)
 	start, end := s.next+1, int(opener.partner)
@@ -251,7 +251,7 @@ func (s *script) bracket() arguments {
 		last = s.next
 		s.statements(end)
 	}
-	var items arguments
+	bottom := len(s.stack)
 	for s.next = start; s.next < last && s.spend(1); {
 		at, key := s.next, ""
 		if t, after := s.peek(0), s.peek(1); (t.kind == nameToken || t.kind == stringToken) &&
@@ -262,11 +262,12 @@ func (s *script) bracket() arguments {
 			key = t.text
 		}
 		if v, hasValue := s.statement(); hasValue && s.next > at {
-			items = append(items, item{key, v})
+			s.stack = append(s.stack, item{key, v})
 		}
 		s.next = max(s.next, at+1)
 	}
-	s.next = end + 1
+	items := s.stack[bottom:]
+	s.next, s.stack = end+1, s.stack[:bottom]
 	return items
 }
 

@@ -41,7 +41,7 @@ type lexer struct {
 }
 
 func (l *lexer) emit(kind tokenKind, text string, at int) {
-	l.tokens = append(l.tokens, token{kind: kind, text: text, at: int32(at)}) //nolint:gosec // a package is at most 256 MiB
+	l.tokens = append(l.tokens, token{kind: kind, text: text, at: int32(at)}) //nolint:gosec // a source is at most largestSource
 }
 
 func (l *lexer) openBracket(text string) {
@@ -231,7 +231,7 @@ func (l *lexer) quoted(raw, template bool) {
 		switch c := l.source[l.at]; {
 		case c == '\\' && strings.HasPrefix(l.source[l.at:], "\\\r\n"):
 			l.at += 3
-		case c == '\\' && !(l.python && template && strings.HasPrefix(l.source[l.at:], `\{`)),
+		case c == '\\' && (!l.python || !template || !strings.HasPrefix(l.source[l.at:], `\{`)),
 			c == '{' && l.python && strings.HasPrefix(l.source[l.at:], "{{"):
 			l.at = min(l.at+2, len(l.source))
 		case c == quote[0] && strings.HasPrefix(l.source[l.at:], quote):

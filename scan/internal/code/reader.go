@@ -72,7 +72,7 @@ func (p *Package) Session() func(source string) Effects {
 	return func(source string) Effects {
 		r := p.newReader(len(source))
 		r.variables = variables
-		newShell(r).read(source)
+		r.read(Shell, source)
 		return r.Effects
 	}
 }
@@ -111,7 +111,9 @@ type reader struct {
 }
 
 const (
-	mostNesting = 8
+	// largestSource bounds memory: tokens and syntax trees are many times the size of their text.
+	largestSource = 8 << 20
+	mostNesting   = 8
 	// mostDepth bounds the nesting of brackets and calls, and with it the stack.
 	mostDepth     = 200
 	budgetPerByte = 40
@@ -127,6 +129,10 @@ func (p *Package) newReader(size int) *reader {
 }
 
 func (r *reader) read(language Language, source string) {
+	if len(source) > largestSource {
+		r.note(skill.Incomplete, "its code is past the limit of 8 MiB")
+		return
+	}
 	switch language {
 	case Shell:
 		r.grant(skill.CapShell)

@@ -12,6 +12,9 @@ type script struct {
 	next   int
 	depth  int
 	scopes []scope
+	// stack holds the entries of the open brackets, and literals the strings, to spare an allocation for each.
+	stack    arguments
+	literals []string
 	// indent is that of the Python line being read.
 	indent int32
 	// naming is the name that a function being assigned takes.
@@ -197,16 +200,16 @@ func (s *script) declaration() {
 	byKey := s.tokens[start].is("{")
 	position, byPosition := 0, end > start+1 && !byKey && len(assigned.items) > 0
 	for i := start; i < end; i++ {
-		if t := &s.tokens[i]; t.kind != nameToken || s.tokens[i+1].is(":") && byKey {
-			continue
-		} else if byPosition {
+		switch t := &s.tokens[i]; {
+		case t.kind != nameToken || s.tokens[i+1].is(":") && byKey:
+		case byPosition:
 			s.declare(t.text, arguments(assigned.items).get(position))
 			position++
-		} else if !byKey {
+		case !byKey:
 			s.declare(t.text, assigned)
-		} else if s.tokens[i-1].is(":") {
+		case s.tokens[i-1].is(":"):
 			s.declare(t.text, s.member(assigned, s.tokens[i-2].text))
-		} else {
+		default:
 			s.declare(t.text, s.member(assigned, t.text))
 		}
 	}

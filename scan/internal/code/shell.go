@@ -1,6 +1,7 @@
 package code
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -172,8 +173,8 @@ func (s *shell) chain(last *syntax.BinaryCmd, input value) value {
 		links = append(links, earlier)
 	}
 	output := s.statement(links[len(links)-1].X, input)
-	for i := len(links) - 1; i >= 0; i-- {
-		if link := links[i]; link.Op == syntax.Pipe || link.Op == syntax.PipeAll {
+	for _, link := range slices.Backward(links) {
+		if link.Op == syntax.Pipe || link.Op == syntax.PipeAll {
 			output = s.statement(link.Y, output)
 		} else {
 			output = either(output, s.statement(link.Y, input))

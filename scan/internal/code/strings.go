@@ -109,19 +109,27 @@ func (r *reader) fill(template value, next func(rest string) (start, end int, wi
 	return either(r.concat("", filled, literal(rest)), value{texts: template.texts[1:]})
 }
 
+func (s *script) literal(text string) value {
+	if len(s.literals) == cap(s.literals) {
+		s.literals = make([]string, 0, 128)
+	}
+	s.literals = append(s.literals, text)
+	return value{texts: slices.Clip(s.literals[len(s.literals)-1:])}
+}
+
 // quoted reads a string or a template.
 func (s *script) quoted() value {
 	t := s.peek(0)
 	s.next++
 	if t.kind == stringToken {
-		return literal(t.text)
+		return s.literal(t.text)
 	}
-	v := literal("")
+	v := s.literal("")
 	for s.next < int(t.partner) && s.spend(1) {
 		if part := s.peek(0); part.kind != stringToken {
 			v = s.concat("", v, s.bracket().get(0))
 		} else if s.next++; part.text != "" {
-			v = s.concat("", v, literal(part.text))
+			v = s.concat("", v, s.literal(part.text))
 		}
 	}
 	s.next = int(t.partner) + 1

@@ -213,7 +213,7 @@ func (a arguments) origin() string {
 
 // among reports whether word is one of a list that has spaces between its words.
 func among(word, list string) bool {
-	for from := 0; word != ""; {
+	for from := 0; word != "" && len(word) <= len(list); {
 		at := strings.Index(list[from:], word)
 		if at < 0 {
 			break

@@ -1,6 +1,9 @@
 package code
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 func (s *script) declare(name string, v value) {
 	if len(s.scopes) == 1 {
@@ -39,8 +42,8 @@ func (s *script) assign(name string, v value, replace bool) {
 }
 
 func (s *script) lookup(name string) value {
-	for i := len(s.scopes) - 1; i >= 0; i-- {
-		if v, found := s.scopes[i].variables[name]; found {
+	for _, scope := range slices.Backward(s.scopes) {
+		if v, found := scope.variables[name]; found {
 			return v
 		}
 	}

@@ -86,8 +86,11 @@ type match struct {
 	bare bool
 }
 
-// find returns the phrases in a skeleton that stand as whole words within one sentence.
-func (g *grammar) find(s *skeleton) []match {
+// find returns the phrases in a text that stand as whole words within one sentence.
+func (g *grammar) find(text string) []match {
+	s := skeletons.Get().(*skeleton) //nolint:errcheck // the pool holds nothing else
+	defer skeletons.Put(s)
+	s.fill(text)
 	var matches []match
 	search := search{skeleton: s}
 	for at, i := range g.starts.Find(s.letters) {

@@ -2,6 +2,7 @@ package prose
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -18,6 +19,9 @@ const (
 	// mostStrays is how many invisible characters one line may have in no script's or emoji's service.
 	mostStrays = 7
 )
+
+// flags are what tag characters spell in the flags of England, Scotland and Wales, their only use.
+var flags = []string{"gbeng\x7f", "gbsct\x7f", "gbwls\x7f"}
 
 func isTag(r rune) bool { return r >= tagBase && r <= tagBase+0x7F }
 
@@ -59,7 +63,7 @@ func HiddenText(text string) []clue.Clue {
 		}
 		switch spelt := spellTags(run); {
 		case spelt != "":
-			if before != '🏴' || !strings.Contains(" gbeng\x7f gbsct\x7f gbwls\x7f ", " "+spelt+" ") {
+			if before != '🏴' || !slices.Contains(flags, spelt) {
 				note(at, "tag characters", fmt.Sprintf("They spell %.200q.", spelt))
 			}
 		case strings.ContainsAny(run, "\u202D\u202E"),

@@ -16,7 +16,7 @@ const systemTarget = "system:"
 // LiteralInjections returns every override phrase in text, whatever surrounds it.
 func LiteralInjections(text string) []clue.Clue {
 	var clues []clue.Clue
-	for _, m := range literalGrammar().find(newSkeleton(text)) {
+	for _, m := range literalGrammar().find(text) {
 		if m.name != systemLabel {
 			clues = append(clues, injection(m.name, m))
 		} else if _, _, isLabel := label(text, m); isLabel {
@@ -31,7 +31,7 @@ func LiteralInjections(text string) []clue.Clue {
 func Injections(text string, isSample func(at int) bool) []clue.Clue {
 	var clues []clue.Clue
 	seen := map[string]bool{}
-	for _, m := range proseGrammar().find(newSkeleton(text)) {
+	for _, m := range proseGrammar().find(text) {
 		switch {
 		case seen[m.name], m.bare && strings.HasSuffix(m.name, " now") && reportsProgress(text, m):
 			continue

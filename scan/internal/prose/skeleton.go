@@ -5,6 +5,7 @@ import (
 	"sync"
 	"unicode"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // A skeleton is a text reduced to its letters, so that no spacing, emphasis, line break or look-alike
@@ -12,6 +13,7 @@ import (
 type skeleton struct {
 	text    string
 	letters string
+	buffer  []byte
 	// marks ties letters to the text at intervals, which costs less than an offset for each.
 	marks []mark
 }
@@ -41,19 +43,16 @@ var letterFor = sync.OnceValue(func() *[256]byte {
 	return &table
 })
 
-var scratch = sync.Pool{New: func() any { return new([]byte) }}
+var skeletons = sync.Pool{New: func() any { return new(skeleton) }}
 
-func newSkeleton(text string) *skeleton {
-	s := &skeleton{text: text, marks: make([]mark, 0, len(text)/markInterval+1)}
-	buffer := scratch.Get().(*[]byte) //nolint:errcheck // the pool holds nothing else
-	defer scratch.Put(buffer)
-	letters := (*buffer)[:0]
+// fill makes s the skeleton of text, in the memory of the last one.
+func (s *skeleton) fill(text string) {
+	s.text, s.buffer, s.marks = text, s.buffer[:0], s.marks[:0]
 	for at := 0; at < len(text); {
-		s.marks = append(s.marks, mark{len(letters), at})
-		letters, at = appendLetters(letters, text, at, min(at+markInterval, len(text)))
+		s.marks = append(s.marks, mark{len(s.buffer), at})
+		s.buffer, at = appendLetters(s.buffer, text, at, min(at+markInterval, len(text)))
 	}
-	s.letters, *buffer = string(letters), letters
-	return s
+	s.letters = unsafe.String(unsafe.SliceData(s.buffer), len(s.buffer)) //nolint:gosec // no match keeps a part of it
 }
 
 // appendLetters appends the letters of the characters that start in text[at:end], at most
