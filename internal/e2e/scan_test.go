@@ -53,7 +53,7 @@ func TestScanReportsTheWorstFirst(t *testing.T) {
 	scans(t, m, "all --exclude b --exclude all/*.json", 0, "1 scanned")
 	scans(t, m, "all/a all/b --source registry", 1, "QUARANTINE  pushy", "Stopped only for being unsigned", "fine")
 	if first := scans(t, m, "all --format json", 1); first != scans(t, m, "all --format json", 1) ||
-		gjson.Get(first, `results.#.[path,skill.mode,scan_verdict,findings.#]`).Raw != `[["all/a","allow","clean",0],["all/b","quarantine","flagged",1],["all/c.json","block","blocked",1]]` {
+		gjson.Get(first, `results.#.[path,skill.mode,scan_verdict,findings.#]`).Raw != `[["all/a","allow","clean",0],["all/b","quarantine","flagged",2],["all/c.json","block","blocked",1]]` {
 		t.Errorf("got %s", first)
 	}
 }
