@@ -13,7 +13,7 @@ import (
 const (
 	// MostPendingCounted is where the count of waiting calls stops.
 	MostPendingCounted = 100
-	mostStopped        = 6
+	mostStopped        = 5
 )
 
 // Overview is the state of a workspace in a few words.

@@ -21,6 +21,7 @@ type skillPage struct {
 	MayChange bool
 	Findings  []finding
 	Tools     []toolRow
+	Uses      []wire.ToolUse
 	Changes   *changes
 	Marks     []wire.ReputationMark
 }
@@ -61,6 +62,9 @@ func (c *Console) readWholeSkill(v *visit, page *skillPage) error {
 		return err
 	}
 	if page.Changes, err = c.changesSinceReview(v, &page.Skill); err != nil {
+		return err
+	}
+	if page.Uses, err = c.Registry.Uses(v.ctx, v.caller, &page.Skill); err != nil {
 		return err
 	}
 	marks, err := c.Registry.Reputation(v.ctx, v.caller, v.id(), wire.Paging{Limit: 20})

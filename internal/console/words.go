@@ -15,7 +15,7 @@ func functions() template.FuncMap {
 		"asset": func(name string) string { return "/assets/" + assetVersion() + "/" + name },
 		"badge": badge, "icon": icon, "when": when, "tone": func(state any) string { return lookOf(state).tone },
 		"label": label, "sentence": sentence, "count": count, "figure": figure, "cut": safetext.Cut, "join": strings.Join,
-		"arguments": arguments, "glance": glance, "pretty": pretty, "waits": waits,
+		"arguments": arguments, "glance": glance, "pretty": pretty, "waits": waits, "signed": signed,
 		"list": func(values ...string) []string { return values },
 	}
 }
@@ -51,7 +51,7 @@ func badge(state any) template.HTML {
 }
 
 func icon(name string) template.HTML {
-	return `<svg class="icon" aria-hidden="true"><use href="#` + escaped(name) + `"/></svg>`
+	return `<svg class="icon" aria-hidden="true"><use href="#icon-` + escaped(name) + `"/></svg>`
 }
 
 // when is a time in UTC, which the page's script turns into the reader's own.
@@ -115,6 +115,13 @@ func figure(value any) string {
 		digits = digits[:at] + "," + digits[at:]
 	}
 	return digits
+}
+
+func signed(points int) string {
+	if points > 0 {
+		return "+" + strconv.Itoa(points)
+	}
+	return strings.Replace(strconv.Itoa(points), "-", "−", 1)
 }
 
 func count(value any, noun string) string {

@@ -31,3 +31,12 @@ func (r *Registry) Content(ctx context.Context, caller *auth.Caller, sha256 stri
 	}
 	return r.Store.Read(ctx, caller.Workspace).FileContent(sha256)
 }
+
+// Uses returns the called tools of a skill that await a person.
+func (r *Registry) Uses(ctx context.Context, caller *auth.Caller, s *skill.Skill) ([]wire.ToolUse, error) {
+	if err := caller.Require(wire.RoleDeveloper); err != nil {
+		return nil, err
+	}
+	uses, err := r.Store.Read(ctx, caller.Workspace).Uses(s.ID)
+	return describeObserved(s, uses).Tools, err
+}
