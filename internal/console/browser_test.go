@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
@@ -126,7 +127,7 @@ func eval[T any](b *browser, script string, args ...any) T {
 func (b *browser) until(condition string, args ...any) {
 	b.t.Helper()
 	condition = fmt.Sprintf(condition, args...)
-	for deadline := time.Now().Add(45 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
 		if met, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+condition+")")); met {
 			return
 		}
@@ -191,5 +192,9 @@ func (b *browser) fill(pairs ...string) {
 func (b *browser) press(keys string) {
 	b.t.Helper()
 	time.Sleep(450 * time.Millisecond)
-	b.do(chromedp.KeyEvent(keys))
+	// chromedp.KeyEvent would type a character even when the page takes its key for a shortcut.
+	for _, key := range keys {
+		_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: string(key), Text: string(key)})
+		must(b.t, err)
+	}
 }

@@ -26,6 +26,7 @@ func decide(t *testing.T, agent *client.Client, tool, arguments string, want wir
 }
 
 func TestHoldsArriveAndAreAnsweredByKeyboard(t *testing.T) {
+	t.Parallel()
 	s := apptest.Start(t)
 	s.Register(heldMailer)
 	s.Register(`{"name": "clock", "allowed_tools": ["now"]}`)
@@ -48,8 +49,8 @@ func TestHoldsArriveAndAreAnsweredByKeyboard(t *testing.T) {
 	b.loads(func() { b.press("a") })
 	decide(t, agent, "send", first, wire.Allow)
 
-	b.loads(func() { b.press("rask Ann, as always\r") })
-	if rejected := decide(t, agent, "send", `{"to": "second"}`, wire.Deny); !strings.Contains(rejected.Message, "ask Ann, as always") {
+	b.loads(func() { b.press("rAsk first, as always\r") })
+	if rejected := decide(t, agent, "send", `{"to": "second"}`, wire.Deny); !strings.Contains(rejected.Message, "Ask first, as always") || strings.Contains(rejected.Message, "rAsk") {
 		t.Errorf("the agent is told %q", rejected.Message)
 	}
 
@@ -64,6 +65,7 @@ func TestHoldsArriveAndAreAnsweredByKeyboard(t *testing.T) {
 }
 
 func TestTwoReviewersRace(t *testing.T) {
+	t.Parallel()
 	s := apptest.Start(t)
 	s.Register(heldMailer)
 	agent := s.Agent()
@@ -91,6 +93,7 @@ func TestTwoReviewersRace(t *testing.T) {
 }
 
 func TestExpiredHoldIsNotRejected(t *testing.T) {
+	t.Parallel()
 	s := apptest.Start(t, func(config *app.Config) { config.ApprovalTTL = 700 * time.Millisecond })
 	s.Register(heldMailer)
 	b := signIn(t, s, s.AdminToken)
@@ -102,6 +105,7 @@ func TestExpiredHoldIsNotRejected(t *testing.T) {
 }
 
 func TestExampleLoadsAndLeaves(t *testing.T) {
+	t.Parallel()
 	s := apptest.Start(t)
 	b := signIn(t, s, s.AdminToken)
 	b.sees("main", "callward protect")
@@ -121,6 +125,7 @@ func TestExampleLoadsAndLeaves(t *testing.T) {
 
 // TestEveryPageIsUsable checks what a screen reader and a phone need of each page.
 func TestEveryPageIsUsable(t *testing.T) {
+	t.Parallel()
 	s := apptest.Start(t)
 	b := signIn(t, s, s.AdminToken)
 	b.follow("Load the example")

@@ -19,6 +19,7 @@ import (
 const payments = `{"name": "payments", "allowed_tools": ["pay", "refund"], "requires": {"refund": ["refund"]}}`
 
 func TestActivityLeadsToEventAndRun(t *testing.T) {
+	t.Parallel()
 	s := apptest.Start(t)
 	s.Register(payments)
 	agent, b := s.Agent(), signIn(t, s, s.AdminToken)
@@ -41,6 +42,7 @@ func TestActivityLeadsToEventAndRun(t *testing.T) {
 }
 
 func TestPolicyIsFixedReplayedSavedAndShadowed(t *testing.T) {
+	t.Parallel()
 	s := apptest.Start(t)
 	s.Register(payments)
 	agent, b := s.Agent(), signIn(t, s, s.AdminToken)
@@ -79,6 +81,7 @@ func TestPolicyIsFixedReplayedSavedAndShadowed(t *testing.T) {
 }
 
 func TestPlaygroundHasNoSideEffects(t *testing.T) {
+	t.Parallel()
 	s := apptest.Start(t)
 	s.Register(payments)
 	key, b := s.Key(wire.KeyRequest{Grant: []string{"refund"}}), signIn(t, s, s.AdminToken)
@@ -100,6 +103,7 @@ func TestPlaygroundHasNoSideEffects(t *testing.T) {
 }
 
 func TestSettings(t *testing.T) {
+	t.Parallel()
 	s := apptest.Start(t)
 	s.Register(payments)
 	b := signIn(t, s, s.AdminToken)

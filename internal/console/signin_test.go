@@ -85,6 +85,7 @@ func (r reply) is(status int, texts ...string) reply {
 }
 
 func TestSignInLinkWorksOnce(t *testing.T) {
+	t.Parallel()
 	s := apptest.Start(t)
 	link, err := s.Admin.FirstSignInLink(t.Context(), "")
 	must(t, err)
@@ -111,6 +112,7 @@ func TestSignInLinkWorksOnce(t *testing.T) {
 }
 
 func TestOneOfManyUsesOfALinkWins(t *testing.T) {
+	t.Parallel()
 	s := apptest.Start(t)
 	link, err := s.AsAdmin.SignInLink(t.Context())
 	must(t, err)
@@ -131,6 +133,7 @@ func TestOneOfManyUsesOfALinkWins(t *testing.T) {
 }
 
 func TestSessionHoldsOnEveryNodeAndEndsWithItsKey(t *testing.T) {
+	t.Parallel()
 	var shared app.Config
 	s := apptest.Start(t, func(config *app.Config) { shared = *config })
 	other := apptest.Start(t, func(config *app.Config) { *config = shared })
@@ -149,6 +152,7 @@ func TestSessionHoldsOnEveryNodeAndEndsWithItsKey(t *testing.T) {
 }
 
 func TestSignInRefusals(t *testing.T) {
+	t.Parallel()
 	s := apptest.Start(t)
 	v, agent := newVisitor(t, s.LocalURL), s.Key(wire.KeyRequest{})
 	v.send("/signin", url.Values{"token": {"cw_wrong"}}).is(http.StatusUnauthorized, "unknown, expired or revoked")
@@ -165,6 +169,7 @@ func TestSignInRefusals(t *testing.T) {
 }
 
 func TestFormsNeedTheirOwnSiteAndProof(t *testing.T) {
+	t.Parallel()
 	s := apptest.Start(t)
 	v := newVisitor(t, s.LocalURL)
 	v.send("/signin", url.Values{"token": {s.AdminToken}, "proof": {"mine"}}).is(http.StatusSeeOther)
@@ -181,6 +186,7 @@ func TestFormsNeedTheirOwnSiteAndProof(t *testing.T) {
 
 // Another port of the same host gets the cookie, so only the console's own checks stand in its way.
 func TestAnotherLocalSiteCannotPostOrFrame(t *testing.T) {
+	t.Parallel()
 	s := apptest.Start(t)
 	b := signIn(t, s, s.AdminToken)
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -198,6 +204,7 @@ func TestAnotherLocalSiteCannotPostOrFrame(t *testing.T) {
 }
 
 func TestLoopbackServerRefusesForeignHosts(t *testing.T) {
+	t.Parallel()
 	s := apptest.Start(t, func(config *app.Config) { config.PublicURL = "https://callward.test" })
 	v := newVisitor(t, s.LocalURL)
 	for host, status := range map[string]int{
