@@ -18,7 +18,9 @@ function moveInQueue(step) {
 /** @param {KeyboardEvent} event */
 function onKey(event) {
   const target = /** @type {HTMLElement} */ (event.target);
-  const isTyping = target.matches("textarea, select, input:not([type=checkbox], [type=radio])");
+  // Some browsers would take Enter here for the form's first button, which rejects.
+  if (event.key === "Enter" && target.matches(".answer select")) event.preventDefault();
+  const isTyping = target.matches("textarea, select:not(.answer *), input:not([type=checkbox], [type=radio])");
   if (event.key === "Escape" && isTyping) target.blur();
   if (isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   const key = event.key.toLowerCase();
