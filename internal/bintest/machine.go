@@ -18,6 +18,8 @@ import (
 // Machine is a fresh user account: an empty home and working folder, with callward on the PATH.
 type Machine struct {
 	Home, Work string
+	// Program is the binary that Command runs.
+	Program string
 	// Data is the default data folder, below Home.
 	Data local.Folder
 	// Env is the environment of every command. Append to it; the last value of a name counts.
@@ -28,7 +30,7 @@ type Machine struct {
 // NewMachine returns a machine with no server. One that a command starts is stopped when the test ends.
 func NewMachine(t testing.TB) *Machine {
 	t.Helper()
-	m := &Machine{Home: t.TempDir(), Work: t.TempDir(), t: t}
+	m := &Machine{Home: t.TempDir(), Work: t.TempDir(), Program: Binary(t), t: t}
 	m.Data = local.Folder(filepath.Join(m.Home, ".callward"))
 	m.Env = append(slices.DeleteFunc(slices.Clone(startEnv), pointsAtRealSettings),
 		"HOME="+m.Home,
@@ -68,7 +70,7 @@ func (m *Machine) Write(name, content string) string {
 
 // Command returns callward with these arguments, ready to start.
 func (m *Machine) Command(args ...string) *exec.Cmd {
-	cmd := exec.Command(Binary(m.t), args...)
+	cmd := exec.Command(m.Program, args...)
 	cmd.Dir, cmd.Env = m.Work, slices.Clone(m.Env)
 	return cmd
 }

@@ -87,6 +87,7 @@ func serve(cmd *cobra.Command, config app.Config) error {
 	w := cmd.OutOrStdout()
 	say(w, "Callward is listening on %s", running.LocalURL)
 	say(w, "Its data is in %s", choose(config.Database == "", string(config.Folder), "PostgreSQL"))
+	saySignInLink(cmd, running)
 	say(w, "")
 	say(w, "Try next, in another terminal:")
 	say(w, "  callward scan --installed       see what your agents have installed")
