@@ -81,6 +81,7 @@ medium; any other has to be named.`,
   callward observed adopt github weather
   callward observed adopt --all
   callward observed adopt scraper --mode block`,
+		Args: cobra.ArbitraryArgs,
 	}
 	var adoption wire.Adoption
 	all := cmd.Flags().Bool("all", false, "every detected skill that its scan alone would allow")
