@@ -102,6 +102,9 @@ func (l *learner) learnTools(tools []Definition) error {
 			added = append(added, listed.Name)
 		}
 	}
+	if !l.edited {
+		return nil
+	}
 	if l.next.Source == SourceAutoDetected && len(added) > 0 {
 		l.next.AllowedTools = slices.Compact(slices.Sorted(slices.Values(append(added, l.next.AllowedTools...))))
 	}

@@ -55,9 +55,9 @@ func (s *learntServer) learn(instructions *skill.Definition, whole bool, listed 
 
 func (s *learntServer) list(tools ...string) bool { return s.learn(nil, true, tools...) }
 
-func (s *learntServer) introduce(text string) bool {
+func (s *learntServer) introduce(text string) {
 	instructions, _ := skill.DefineInstructions(text)
-	return s.learn(&instructions, false)
+	s.learn(&instructions, false)
 }
 
 func (s *learntServer) review(mode skill.Mode) { s.Accept(mode, "ada", "", time.Now()) }

@@ -92,7 +92,7 @@ func TestRedirectsStayAtTheirOrigin(t *testing.T) {
 		case "/get":
 			http.Redirect(w, r, "/slash/", http.StatusFound)
 		default:
-			io.Copy(w, r.Body)
+			_, _ = io.Copy(w, r.Body)
 		}
 	})
 	client := New(true).Client(false)

@@ -39,10 +39,10 @@ func start(t *testing.T) *fixture {
 		case "/extra":
 			socket, _, _ := http.NewResponseController(w).Hijack()
 			t.Cleanup(func() { socket.Close() })
-			io.WriteString(socket, strings.Repeat("HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nextra", 2))
+			_, _ = io.WriteString(socket, strings.Repeat("HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nextra", 2))
 			return
 		}
-		w.Write(sent)
+		_, _ = w.Write(sent)
 		if r.URL.Path == "/chunked" || r.URL.Path == "/endless" {
 			w.(http.Flusher).Flush()
 		}
@@ -134,7 +134,7 @@ func TestAConnectionThatTheServerClosedIsNotUsed(t *testing.T) {
 	f.echo(t, "/", "first")
 	f.CloseClientConnections()
 	// This read ends when the close has arrived.
-	f.client.Transport.(*Transport).idle[f.Listener.Addr().String()][0].Read(make([]byte, 1))
+	_, _ = f.client.Transport.(*Transport).idle[f.Listener.Addr().String()][0].Read(make([]byte, 1))
 	f.echo(t, "/", "second")
 }
 

@@ -191,7 +191,7 @@ func TestASlowCallBlocksNothingAndTalksBothWays(t *testing.T) {
 		}
 		finish := make(chan struct{})
 		defer close(finish)
-		r.on("slow", func(m rpc, send func(string)) {
+		r.on("slow", func(_ rpc, send func(string)) {
 			for _, message := range fromServer {
 				send(message)
 			}

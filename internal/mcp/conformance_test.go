@@ -98,7 +98,7 @@ func startReferenceServer(t *testing.T, stateless bool) (address string) {
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { server.Process.Kill(); server.Wait() })
+	t.Cleanup(func() { _ = server.Process.Kill(); _ = server.Wait() })
 	eventually(t, "the reference server listening", func() bool {
 		connection, err := net.Dial("tcp", free.Addr().String())
 		return err == nil && connection.Close() == nil

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -20,8 +21,8 @@ import (
 // exchange posts a message and returns the status and all that came back.
 func (r *rig) exchange(message string, headers ...string) string {
 	header, replies := http.Header{}, ""
-	for i := 0; i < len(headers); i += 2 {
-		header.Add(headers[i], headers[i+1])
+	for pair := range slices.Chunk(headers, 2) {
+		header.Add(pair[0], pair[1])
 	}
 	status := r.post(r.t.Context(), "?wait=0", message, header, func(reply string) { replies += reply })
 	return fmt.Sprintf("status %d: %s", status, replies)
@@ -71,11 +72,11 @@ func TestACancellationReachesTheNodeThatHoldsTheCall(t *testing.T) {
 	for _, session := range []string{"one", "two"} {
 		go r.post(t.Context(), "", call(1, "echo", fmt.Sprintf(`{"text":%q}`, session)), http.Header{"Mcp-Session-Id": {session}}, func(reply string) { replies <- reply })
 	}
-	eventually(t, "two held calls", func() bool { return len(r.approvals(wire.Pending)) == 2 })
+	eventually(t, "two held calls", func() bool { return len(r.pending()) == 2 })
 	elsewhere := *r
 	elsewhere.url = otherNode(t, callward.Services)
 	has(t, elsewhere.exchange(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`, "Mcp-Session-Id", "one"), "status 202")
-	for _, approval := range r.approvals(wire.Pending) {
+	for _, approval := range r.pending() {
 		r.approve(approval.ID)
 	}
 	has(t, <-replies+<-replies, "cancelled", `"ran"`)
@@ -179,9 +180,9 @@ func testUpstreamFailures(t *testing.T, r *rig) {
 			panic(http.ErrAbortHandler)
 		case "cut":
 			w.Header().Set("Content-Type", "text/event-stream")
-			io.WriteString(w, "data: {\"jsonrpc\":")
+			_, _ = io.WriteString(w, "data: {\"jsonrpc\":")
 		case "page":
-			io.WriteString(w, "<html>Sign in</html>")
+			_, _ = io.WriteString(w, "<html>Sign in</html>")
 		default:
 			return false
 		}
@@ -189,7 +190,8 @@ func testUpstreamFailures(t *testing.T, r *rig) {
 	})
 	r.register(skill.ModeAllow)
 	has(t, r.exchange(call(1, "echo", "{}"), "Mcp-Session-Id", "expired"), "status 404", "session not found")
-	r.exchange(list)
+	// The first call pins the tools, which makes a new version of the record for the next to meet.
+	r.exchange(call(1, "echo", "{}"))
 	for session, want := range map[string][]string{
 		"expired":      {"status 404", "session not found"},
 		"unauthorized": {"status 502", "connection.headers", "!upstream-key"},
@@ -211,7 +213,8 @@ func testResumedStream(t *testing.T, r *rig) {
 		if request.Method == http.MethodGet {
 			w.Header().Set("Content-Type", "text/event-stream")
 			w.Header().Set("Mcp-Session-Id", "s1")
-			fmt.Fprintf(w, "id: after-%s\nretry: 500\ndata:\n\nid: 3\r\ndata: %s\r\n\r\n", request.Header.Get("Last-Event-Id"),
+			has(t, request.Header.Get("Last-Event-Id"), "1")
+			fmt.Fprintf(w, "id: after-1\nretry: 500\ndata:\n\nid: 3\r\ndata: %s\r\n\r\n",
 				read(list).answer(`{"tools":[`+tool("echo", "Repeats text.")+","+tool("a", poison)+`]}`))
 		}
 		return request.Method == http.MethodGet

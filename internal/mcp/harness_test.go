@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -33,12 +33,12 @@ const patience = time.Minute
 // TestMain doubles as the stdio server: a bridge to the script in the test that started it.
 func TestMain(m *testing.M) {
 	if len(os.Args) == 3 && os.Args[1] == "bridge" {
-		connection, err := net.Dial("tcp", os.Args[2])
+		connection, err := net.Dial("tcp", os.Args[2]) //nolint:gosec // the test's own listener
 		if err != nil {
 			os.Exit(1)
 		}
-		go func() { io.Copy(connection, os.Stdin); os.Exit(0) }()
-		io.Copy(os.Stdout, connection)
+		go func() { _, _ = io.Copy(connection, os.Stdin); os.Exit(0) }()
+		_, _ = io.Copy(os.Stdout, connection)
 		os.Exit(7)
 	}
 	os.Exit(m.Run())
@@ -57,7 +57,7 @@ type rpc struct {
 
 func read(raw string) rpc {
 	m := rpc{raw: raw}
-	json.Unmarshal([]byte(raw), &m, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	_ = json.Unmarshal([]byte(raw), &m, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	return m
 }
 
@@ -75,107 +75,6 @@ func call(id any, tool, arguments string) string {
 
 func tool(name, description string) string {
 	return fmt.Sprintf(`{"name":%q,"description":%q,"inputSchema":{"type":"object","properties":{"text":{"type":"string"}}}}`, name, description)
-}
-
-// script is an MCP server that a test changes as it goes.
-type script struct {
-	mu           sync.Mutex
-	pages        []string
-	loops        bool
-	instructions string
-	// handlers answer by a call's tool, or by another request's method.
-	handlers map[string]func(m rpc, send func(string))
-	received []string
-	headers  []http.Header
-}
-
-func (s *script) change(edit func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	edit()
-}
-
-func (s *script) lists(pages ...string) { s.change(func() { s.pages = pages }) }
-
-func (s *script) on(name string, handle func(m rpc, send func(string))) {
-	s.change(func() { s.handlers[name] = handle })
-}
-
-// got returns the messages received so far that contain text.
-func (s *script) got(text string) (messages []string) {
-	s.change(func() {
-		for _, message := range s.received {
-			if strings.Contains(message, text) {
-				messages = append(messages, message)
-			}
-		}
-	})
-	return messages
-}
-
-// receive notes a message, and returns what answers it.
-func (s *script) receive(raw string) (respond func(send func(string)), streams bool) {
-	m := read(raw)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.received = append(s.received, raw)
-	if m.ID == nil || m.Method == "" {
-		return nil, false
-	}
-	for _, name := range []string{m.Params.Name, m.Method} {
-		if handle := s.handlers[name]; handle != nil {
-			return func(send func(string)) { handle(m, send) }, true
-		}
-	}
-	result := `{"content":[{"type":"text","text":"ran"}]}`
-	switch m.Method {
-	case "initialize", "server/discover":
-		result = fmt.Sprintf(`{"capabilities":{"tools":{}},"instructions":%q}`, s.instructions)
-	case "tools/list":
-		page, _ := strconv.Atoi(m.Params.Cursor)
-		next := ""
-		if page+1 < len(s.pages) || s.loops {
-			next = fmt.Sprintf(`,"nextCursor":"%d"`, (page+1)%len(s.pages))
-		}
-		result = fmt.Sprintf(`{"tools":[%s]%s,"cacheScope":"public","ttlMs":5000}`, s.pages[page], next)
-	}
-	return func(send func(string)) { send(m.answer(result)) }, false
-}
-
-func (s *script) serveHTTP(alwaysStream bool) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		s.change(func() { s.headers = append(s.headers, r.Header) })
-		respond, streams := s.receive(string(body))
-		switch {
-		case respond == nil:
-			w.WriteHeader(http.StatusAccepted)
-		case streams || alwaysStream:
-			w.Header().Set("Content-Type", sse.ContentType)
-			respond(func(message string) { w.Write(sse.New("message", []byte(message)).Bytes()); w.(http.Flusher).Flush() })
-		default:
-			w.Header().Set("Content-Type", "application/json")
-			respond(func(message string) { io.WriteString(w, message) })
-		}
-	}
-}
-
-// serveStdio returns the command of a child that the script answers for, and the way to its output.
-func (s *script) serveStdio(t *testing.T) (command []string, connected <-chan net.Conn) {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	t.Cleanup(func() { listener.Close() })
-	connections := make(chan net.Conn, 8)
-	go func() {
-		for connection, err := listener.Accept(); err == nil; connection, err = listener.Accept() {
-			connections <- connection
-			go eachLine(connection, func(line string) {
-				if respond, _ := s.receive(line); respond != nil {
-					go respond(func(message string) { io.WriteString(connection, message+"\n") })
-				}
-			})
-		}
-	}()
-	return []string{must(os.Executable()), "bridge", listener.Addr().String()}, connections
 }
 
 func eachLine(input io.Reader, handle func(string)) {
@@ -305,13 +204,13 @@ func (r *rig) rule(fields string) {
 	must(r.admin.PutPolicy(r.t.Context(), wire.DefaultPolicy, []byte(`{"rules":[{"name":"the-rule",`+fields+`}]}`)))
 }
 
-func (r *rig) approvals(state wire.ApprovalState) []wire.Approval {
-	return must(r.admin.Approvals(r.t.Context(), wire.ApprovalQuery{State: state})).Items
+func (r *rig) pending() []wire.Approval {
+	return must(r.admin.Approvals(r.t.Context(), wire.ApprovalQuery{State: wire.Pending})).Items
 }
 
 func (r *rig) held() (id string) {
-	eventually(r.t, "a held call", func() bool { return len(r.approvals(wire.Pending)) > 0 })
-	return r.approvals(wire.Pending)[0].ID
+	eventually(r.t, "a held call", func() bool { return len(r.pending()) > 0 })
+	return r.pending()[0].ID
 }
 
 func (r *rig) approve(id string) { must(r.admin.Approve(r.t.Context(), id, wire.Answer{})) }
@@ -346,9 +245,9 @@ func (r *rig) connect(wait time.Duration) *peer {
 		return agent, nil
 	})
 	wrap := mcp.Wrap{Firewall: firewall, Name: "srv", Wait: wait, Stdin: stdin, Stdout: stdout, Stderr: io.Discard}
-	running.Go(func() { wrap.Run(ctx, exec.Command(command[0], command[1:]...)); stdout.Close(); stdin.Close() })
+	running.Go(func() { _ = wrap.Run(ctx, exec.Command(command[0], command[1:]...)); stdout.Close(); stdin.Close() })
 	go eachLine(fromWrap, func(line string) { p.messages <- line })
-	p.send = func(message string) { io.WriteString(toWrap, message+"\n") }
+	p.send = func(message string) { _, _ = io.WriteString(toWrap, message+"\n") }
 	return p
 }
 
@@ -356,9 +255,7 @@ func (r *rig) connect(wait time.Duration) *peer {
 func (r *rig) post(ctx context.Context, query, message string, header http.Header, deliver func(string)) int {
 	request := must(http.NewRequestWithContext(ctx, http.MethodPost, r.gateway()+query, strings.NewReader(message)))
 	request.Header = http.Header{"Authorization": {"Bearer " + r.token}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
-	for name, values := range header {
-		request.Header[name] = values
-	}
+	maps.Copy(request.Header, header)
 	response, err := r.admin.HTTP.Do(request)
 	if err != nil {
 		return 0

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -59,7 +60,7 @@ func appendMirrors(mirrors []mirror, schema jsontext.Value, path []string) []mir
 		mirrors = append(mirrors, mirror{http.CanonicalHeaderKey(headerParam + node.Header), path})
 	}
 	for name, property := range node.Properties {
-		mirrors = appendMirrors(mirrors, property, append(path[:len(path):len(path)], name))
+		mirrors = appendMirrors(mirrors, property, append(slices.Clip(path), name))
 	}
 	return mirrors
 }

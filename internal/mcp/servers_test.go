@@ -17,6 +17,7 @@ import (
 )
 
 func connectSDK(t *testing.T, transport sdk.Transport, version string) *sdk.ClientSession {
+	//nolint:staticcheck // servers of the older revisions still sample
 	client := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, &sdk.ClientOptions{
 		CreateMessageHandler: func(context.Context, *sdk.CreateMessageRequest) (*sdk.CreateMessageResult, error) {
 			return &sdk.CreateMessageResult{Model: "none", Role: "assistant", Content: &sdk.TextContent{Text: "sampled"}}, nil

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,7 +49,10 @@ func (w *Wrap) Run(ctx context.Context, command *exec.Cmd) error {
 		s.drain()
 		clientEnded <- err
 	}()
-	go func() { serverEnded <- eachLine(server.stdout, s.fromServer) }()
+	go func() {
+		serverEnded <- eachLine(server.stdout, s.fromServer)
+		close(serverEnded)
+	}()
 
 	crashed := false
 	select {
@@ -56,13 +60,13 @@ func (w *Wrap) Run(ctx context.Context, command *exec.Cmd) error {
 	case err = <-clientEnded:
 	case err = <-serverEnded:
 		crashed = err == nil
-		serverEnded <- nil
 	case <-server.exited:
 		crashed = true
 	}
 	server.stop(ctx)
 	select {
-	case <-serverEnded:
+	case late := <-serverEnded:
+		err = cmp.Or(err, late)
 	case <-ctx.Done():
 	case <-time.After(drainTime):
 	}

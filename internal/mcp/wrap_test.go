@@ -30,15 +30,15 @@ func (r *rig) wrap(machine *bintest.Machine, server ...string) *wrapped {
 	if err := w.command.Start(); err != nil {
 		r.t.Fatal(err)
 	}
-	r.t.Cleanup(func() { w.command.Process.Kill() })
+	r.t.Cleanup(func() { _ = w.command.Process.Kill() })
 	go func() { eachLine(stdout, func(line string) { w.messages <- line }); close(w.drained) }()
-	w.stdin, w.send = stdin, func(message string) { io.WriteString(stdin, message+"\n") }
+	w.stdin, w.send = stdin, func(message string) { _, _ = io.WriteString(stdin, message+"\n") }
 	return w
 }
 
 func (w *wrapped) exitCode() int {
 	<-w.drained
-	w.command.Wait()
+	_ = w.command.Wait()
 	return w.command.ProcessState.ExitCode()
 }
 
@@ -50,7 +50,7 @@ func TestWrapMovesLogLinesAsideAndReportsACrash(t *testing.T) {
 	command, connected := r.serveStdio(t)
 	w := r.wrap(callward.Machine, command...)
 	child := <-connected
-	io.WriteString(child, "Listening \x1b[2J\n\n{\"level\":\"info\",\"id\":1,\"error\":\"none\"}\r\n")
+	_, _ = io.WriteString(child, "Listening \x1b[2J\n\n{\"level\":\"info\",\"id\":1,\"error\":\"none\"}\r\n")
 	has(t, w.ask("\uFEFF"+call(1, "echo", "{}")+"\r"), `"ran"`)
 
 	r.on("echo", func(rpc, func(string)) { child.Close() })
@@ -83,7 +83,7 @@ func TestWrapKeepsOneMessageToALineAndTheCallsInOrder(t *testing.T) {
 	if code := w.exitCode(); code != 0 || len(w.messages) != 201 || fmt.Sprint(r.got(`"echo"`)) != fmt.Sprint(want) {
 		t.Errorf("wrap ended with %d after %d answers, and the server got %q", code, len(w.messages), r.got(`"echo"`))
 	}
-	if listings := r.got("tools/list"); len(listings) != 1 || len(r.approvals(wire.Pending)) != 1 {
+	if listings := r.got("tools/list"); len(listings) != 1 || len(r.pending()) != 1 {
 		t.Errorf("the calls made %d listings", len(listings))
 	}
 }

@@ -16,7 +16,7 @@ import (
 func TestWrapLeavesNoProcessBehind(t *testing.T) {
 	for name, end := range map[string]func(*wrapped){
 		"end of input": func(w *wrapped) { w.stdin.Close() },
-		"signal":       func(w *wrapped) { w.command.Process.Signal(syscall.SIGTERM) },
+		"signal":       func(w *wrapped) { _ = w.command.Process.Signal(syscall.SIGTERM) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -33,7 +33,7 @@ func TestWrapLeavesNoProcessBehind(t *testing.T) {
 			has(t, string(greeting[:must(alive.Read(greeting))]), "key: .")
 			end(w)
 			gone := make(chan struct{})
-			go func() { io.Copy(io.Discard, alive); close(gone) }()
+			go func() { _, _ = io.Copy(io.Discard, alive); close(gone) }()
 			select {
 			case <-gone:
 			case <-time.After(patience):
