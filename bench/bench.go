@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 )
@@ -65,6 +66,24 @@ func (b *bench) tempDir() string {
 	dir := must(os.MkdirTemp("", "callward-bench-"))
 	b.cleanup(func() { _ = os.RemoveAll(dir) })
 	return dir
+}
+
+// together runs work side by side. A failure in any of it ends the suite.
+func (b *bench) together(work ...func()) {
+	causes := make([]any, len(work))
+	var group sync.WaitGroup
+	for i, run := range work {
+		group.Go(func() {
+			defer func() { causes[i] = recover() }()
+			run()
+		})
+	}
+	group.Wait()
+	for _, cause := range causes {
+		if cause != nil {
+			panic(cause)
+		}
+	}
 }
 
 // alternate measures each side in turn, round after round, so that all meet the same noise, and

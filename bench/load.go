@@ -23,9 +23,13 @@ type exchange struct {
 type load struct {
 	url    string
 	header http.Header
-	// exchanges are sent in turn, over and over.
+	// exchanges are sent in turn, over and over or, with once, until each has been.
 	exchanges []exchange
+	once      bool
 }
+
+// longestLoad ends a load that is meant to end by itself.
+const longestLoad = 5 * time.Minute
 
 type loadResult struct {
 	requests int
@@ -57,7 +61,11 @@ func (l load) run(connections int, length time.Duration) loadResult {
 			}
 			reader, reply := bufio.NewReader(conn), &bytes.Buffer{}
 			for sent := time.Now(); sent.Sub(start) < length; {
-				n := int(next.Add(1)) % len(requests)
+				n := int(next.Add(1))
+				if l.once && n > len(requests) {
+					break
+				}
+				n %= len(requests)
 				if err := roundTrip(conn, reader, requests[n], reply, l.exchanges[n].want); err != nil {
 					return fmt.Errorf("%s: %w", l.url, err)
 				}

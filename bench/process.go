@@ -25,12 +25,16 @@ func build(dir, pkg string) string {
 		return path.(string)
 	}
 	path := filepath.Join(must(os.UserCacheDir()), "callward-bench", fmt.Sprintf("%x", auth.Hash(must(os.Getwd())))[:8], filepath.Base(pkg))
-	compile := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, pkg)
-	compile.Dir, compile.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := compile.CombinedOutput(); err != nil {
+	built.Store(pkg, compile(dir, pkg, path))
+	return path
+}
+
+func compile(dir, pkg, path string, flags ...string) string {
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", path}, flags, []string{pkg})...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := cmd.CombinedOutput(); err != nil {
 		panic(failure{fmt.Errorf("building %s: %w\n%s", pkg, err, output)})
 	}
-	built.Store(pkg, path)
 	return path
 }
 
@@ -96,14 +100,16 @@ func (p *process) peakMemory() float64 {
 // node is `callward serve`, with a home and a data folder of its own.
 type node struct {
 	*process
-	b                *bench
-	home, adminToken string
-	admin            *client.Client
+	b                         *bench
+	program, home, adminToken string
+	admin                     *client.Client
 }
 
 // serve starts a server with nothing in it.
-func (b *bench) serve(flags ...string) *node {
-	n := &node{b: b, home: b.tempDir(), adminToken: auth.NewToken()}
+func (b *bench) serve(flags ...string) *node { return b.serveProgram(callward(), flags...) }
+
+func (b *bench) serveProgram(program string, flags ...string) *node {
+	n := &node{b: b, program: program, home: b.tempDir(), adminToken: auth.NewToken()}
 	n.start(flags...)
 	return n
 }
@@ -122,11 +128,18 @@ func (n *node) data() string { return filepath.Join(n.home, ".callward") }
 
 // command returns callward with the node's home, where it finds the server as a local one.
 func (n *node) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(callward(), args...)
+	cmd := exec.Command(n.program, args...)
 	cmd.Dir = n.home
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "CALLWARD_") || strings.HasPrefix(v, "XDG_") })
 	cmd.Env = append(cmd.Env, "HOME="+n.home, "CALLWARD_DATA="+n.data())
 	return cmd
+}
+
+// client returns a client with the token, on the admin's connections.
+func (n *node) client(token string) *client.Client {
+	c := client.New(n.URL, token)
+	c.HTTP = n.admin.HTTP
+	return c
 }
 
 // agentToken returns a new agent key's token.

@@ -15,6 +15,8 @@ import (
 // (70% exact, 30% a prefix) and one condition on an argument. One call in ten is denied.
 type workload struct {
 	rules, skills int
+	// floating begins every glob with *, so that no prefix narrows the search.
+	floating bool
 }
 
 const workloadCalls = 1024
@@ -32,6 +34,9 @@ func (w workload) policy() []byte {
 		pattern := w.tool(i)
 		if w.isPrefix(i) {
 			pattern = strings.TrimSuffix(pattern, "run") + "*"
+		}
+		if w.floating {
+			pattern = "*" + pattern[strings.Index(pattern, "."):]
 		}
 		document.Rules = append(document.Rules, wire.Rule{
 			Name: fmt.Sprint("rule-", i), ToolNameGlob: pattern, When: fmt.Sprintf("args.amount > %d", 500+i), Verdict: wire.Deny,
