@@ -23,13 +23,12 @@ type exchange struct {
 type load struct {
 	url    string
 	header http.Header
-	// exchanges are sent in turn, over and over or, with once, until each has been.
+	// exchanges are sent in turn, over and over.
 	exchanges []exchange
-	once      bool
 }
 
-// longestLoad ends a load that is meant to end by itself.
-const longestLoad = 5 * time.Minute
+// eachOnce is the length of a load that ends when each exchange has been sent, or at the latest then.
+const eachOnce = 5 * time.Minute
 
 type loadResult struct {
 	requests int
@@ -62,7 +61,7 @@ func (l load) run(connections int, length time.Duration) loadResult {
 			reader, reply := bufio.NewReader(conn), &bytes.Buffer{}
 			for sent := time.Now(); sent.Sub(start) < length; {
 				n := int(next.Add(1))
-				if l.once && n > len(requests) {
+				if length == eachOnce && n > len(requests) {
 					break
 				}
 				n %= len(requests)

@@ -40,12 +40,12 @@ func benchFlood(b *bench) {
 	n := b.serve()
 	known := workload{rules: 1000, skills: 100}.install(n)
 	quiet := known.latency()
-	flood := load{url: known.url, header: bearer(n.agentToken()), once: true}
+	flood := load{url: known.url, header: bearer(n.agentToken())}
 	for i := range names {
 		flood.exchanges = append(flood.exchanges, exchange{fmt.Sprintf(`{"tool":"made_up_%d"}`, i), `"verdict":"pending_approval"`})
 	}
 	var during, flooded loadResult
-	b.together(func() { flooded = flood.run(32, longestLoad) }, func() { during = known.run(1, *duration) })
+	b.together(func() { flooded = flood.run(32, eachOnce) }, func() { during = known.run(1, *duration) })
 	b.expect(flooded.requests == names, "%d names were sent", flooded.requests)
 	b.report("100,000 unknown names, each held", perSecond, flooded.rate, target{})
 	b.compare("median of known calls meanwhile", seconds, during.median, "no flood", quiet, target{})
