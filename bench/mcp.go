@@ -5,17 +5,12 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"net/http"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"os/exec"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/callward-dev/callward/client"
 	"github.com/callward-dev/callward/wire"
@@ -57,7 +52,7 @@ func stoppedCalls() []exchange {
 // benchGateway loads the HTTP gateway, which checks a key, a schema and rules and stores each decision,
 // beside a proxy that checks nothing.
 func benchGateway(b *bench) {
-	echo, n := b.child("mcp-http"), b.serve()
+	echo, n := b.startEcho(), b.serve()
 	token := guardEcho(n, fmt.Sprintf(`,"connection":{"url":%q,"headers":{"Authorization":"Bearer upstream"}}`, echo.URL))
 	ours := load{n.URL + "/api/v1/firewall/mcp/echo", bearer(token), stoppedCalls()}
 	ours.run(1, *duration/10)
@@ -72,6 +67,10 @@ func benchGateway(b *bench) {
 	}, theirs.rate)
 	b.expect(n.lastEvent()-before >= answered, "%d calls were answered and %d events stored", answered, n.lastEvent()-before)
 	b.compare("calls, 32 connections", perSecond, rates[0], "httputil.ReverseProxy", rates[1], atLeast(0.8))
+	if *outsideURL != "" {
+		rates = b.alternate(ours.rate, b.outsideGateway(echo).rate)
+		b.compare("calls, 32 connections", perSecond, rates[0], *outsideURL, rates[1], atLeast(2))
+	}
 	b.report("peak memory under that load", mebibytes, n.peakMemory(), atMost(100<<20))
 	medians := b.alternate(ours.latency, theirs.latency)
 	b.compare("median, 1 connection", seconds, medians[0], "httputil.ReverseProxy", medians[1], target{})
@@ -139,8 +138,7 @@ func medianFor(length time.Duration, work func(i int)) float64 {
 // pipe starts the echo server's command, and returns a maker of sides that time calls to it.
 func (b *bench) pipe(cmd *exec.Cmd) func([]exchange) func() float64 {
 	cmd.Env, cmd.Stderr = append(cmd.Environ(), childVariable+"=mcp-stdio"), os.Stderr
-	input, output := must(cmd.StdinPipe()), bufio.NewScanner(must(cmd.StdoutPipe()))
-	output.Buffer(nil, 64<<20)
+	input, output := must(cmd.StdinPipe()), bufio.NewReaderSize(must(cmd.StdoutPipe()), 64<<10)
 	b.check(cmd.Start())
 	b.cleanup(func() { _ = input.Close(); _ = cmd.Wait() })
 	return func(calls []exchange) func() float64 {
@@ -148,83 +146,9 @@ func (b *bench) pipe(cmd *exec.Cmd) func([]exchange) func() float64 {
 			return medianFor(*duration/2, func(i int) {
 				call := calls[i%len(calls)]
 				must(io.WriteString(input, call.body+"\n"))
-				b.expect(output.Scan() && bytes.Contains(output.Bytes(), []byte(call.want)), "%.300s", output.Bytes())
+				reply := must(output.ReadBytes('\n'))
+				b.expect(bytes.Contains(reply, []byte(call.want)), "%.300s", reply)
 			})
 		}
 	}
-}
-
-// echo answers an MCP request. A call's result has its arguments.
-func echo(request []byte, moreTools int) (response []byte, tool string) {
-	var m struct {
-		ID     jsontext.Value `json:"id"`
-		Method string         `json:"method"`
-		Params struct {
-			Name      string         `json:"name"`
-			Arguments jsontext.Value `json:"arguments"`
-		} `json:"params"`
-	}
-	if err := json.Unmarshal(request, &m); err != nil || m.Method != "tools/call" {
-		tools := []string{"pay", "stream", "work", "large"}
-		for i := range moreTools {
-			tools = append(tools, fmt.Sprint("tool", i))
-		}
-		for i, name := range tools {
-			tools[i] = fmt.Sprintf(`{"name":%q,"description":"Sends a payment of the kind %d, and returns its receipt.","inputSchema":%s}`, name, i, paymentSchema)
-		}
-		return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":{"tools":[%s]}}`, m.ID, strings.Join(tools, ",")), ""
-	}
-	text := "Done."
-	switch m.Params.Name {
-	case "large":
-		text = strings.Repeat("0123456789abcdef", 2<<20)
-	case "work":
-		time.Sleep(time.Millisecond)
-	}
-	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":{"structuredContent":%s,"content":[{"type":"text","text":"%s"}]}}`, m.ID, m.Params.Arguments, text), m.Params.Name
-}
-
-func serveEchoHTTP(address string, _ []string) error {
-	return listenAndServe(address, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		request, _ := io.ReadAll(r.Body) // A cut request gets a wrong answer, which the load reports.
-		moreTools := 0
-		if r.URL.Path != "/" {
-			moreTools, _ = strconv.Atoi(r.URL.Path[1:])
-		}
-		response, tool := echo(request, moreTools)
-		if tool != "stream" {
-			w.Header().Set("Content-Type", "application/json")
-			_, _ = w.Write(response)
-			return
-		}
-		w.Header().Set("Content-Type", "text/event-stream")
-		fmt.Fprintf(w, "event: message\ndata: %s\n\n", response)
-		_ = http.NewResponseController(w).Flush()
-	}))
-}
-
-func serveEchoStdio(string, []string) error {
-	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
-		response, _ := echo(input.Bytes(), 0)
-		if _, err := os.Stdout.Write(append(response, '\n')); err != nil {
-			return err
-		}
-	}
-	os.Exit(0)
-	return nil
-}
-
-func serveReverseProxy(address string, args []string) error {
-	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(args[0])))
-	// With the default of two idle connections it would spend its time connecting.
-	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 256}
-	return listenAndServe(address, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// Otherwise a stream's first flush can close the request's body under the proxy.
-		_ = http.NewResponseController(w).EnableFullDuplex()
-		proxy.ServeHTTP(w, r)
-	}))
-}
-
-func listenAndServe(address string, handler http.Handler) error {
-	return (&http.Server{Addr: address, Handler: handler, ReadHeaderTimeout: time.Minute}).ListenAndServe()
 }
