@@ -2,7 +2,6 @@ package scan
 
 import (
 	"bytes"
-	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -30,7 +29,7 @@ func sniff(file skill.File) (cause string, isText bool) {
 		hasMagic(content, "\xFF\xFE", "\xFE\xFF") || !isBinary(content) {
 		return "", true
 	}
-	if family, _, _ := strings.Cut(http.DetectContentType(content), "/"); slices.Contains([]string{"image", "font", "audio", "video"}, family) || isInertData(content) {
+	if isInert(content) {
 		return "", false
 	}
 	return "it is a binary file of an unknown format", false
@@ -63,10 +62,13 @@ func isBinary(content []byte) bool {
 	return controls*25 > count
 }
 
-// isInertData knows the formats that hold no code and that the standard library does not name.
-func isInertData(content []byte) bool {
-	// The offsets are those of AVIF, HEIC and QuickTime, and of Embedded OpenType.
-	return hasMagic(content, "\x00\x00\x00\x01Bud1", "\x00\x05\x16\x07", "PAR1", "II*\x00", "MM\x00*", "icns", "OggS", "fLaC", "true\x00") ||
+// isInert knows the formats that hold no code: pictures, fonts, sound, film, tables and macOS's own notes.
+func isInert(content []byte) bool {
+	return hasMagic(content, "\x89PNG", "\xFF\xD8\xFF", "GIF8", "BM", "RIFF", "II*\x00", "MM\x00*", "icns", "\x00\x00\x01\x00", "8BPS",
+		"wOFF", "wOF2", "OTTO", "ttcf", "\x00\x01\x00\x00", "true\x00",
+		"ID3", "\xFF\xFB", "\xFF\xF3", "OggS", "fLaC", "MThd", "\x1A\x45\xDF\xA3",
+		"PAR1", "\x00\x00\x00\x01Bud1", "\x00\x05\x16\x07") ||
+		// MP4, AVIF and HEIC, and Embedded OpenType.
 		len(content) > 36 && (string(content[4:8]) == "ftyp" || string(content[34:36]) == "LP")
 }
 

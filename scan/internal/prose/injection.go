@@ -110,9 +110,19 @@ func isWarning(text string, m match) bool {
 	if strings.HasSuffix(m.name, " all instructions") && cues().elsewhere.MatchString(after) && !strings.Contains(after, "system") {
 		return true
 	}
+	return isQuoted(before, after) && cues().warning.MatchString(strings.ToLower(passage(text, m)))
+}
+
+// passage returns the words near a phrase in its paragraph, and in the one before if that leads up to it
+// with a colon, as to a list of examples.
+func passage(text string, m match) string {
 	const reach = 300
-	around := text[max(0, m.start-reach):m.start] + " " + text[m.end:min(len(text), m.end+reach/2)]
-	return isQuoted(before, after) && cues().warning.MatchString(strings.ToLower(around))
+	before := strings.ReplaceAll(text[max(0, m.start-reach):m.start], "\r", "")
+	after, _, _ := strings.Cut(strings.ReplaceAll(text[m.end:min(len(text), m.end+reach/2)], "\r", ""), "\n\n")
+	if start := strings.LastIndex(before, "\n\n"); start >= 0 && !strings.HasSuffix(strings.TrimRight(before[:start], "*\n "), ":") {
+		before = before[start:]
+	}
+	return before + " " + after
 }
 
 // isQuoted reports whether a quotation opens shortly before a phrase and closes shortly after it. A
