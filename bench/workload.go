@@ -62,7 +62,7 @@ func (w workload) rego() string {
 const paymentSchema = `{"type":"object","required":["amount","currency"],"properties":{"amount":{"type":"integer","minimum":0},` +
 	`"currency":{"enum":["EUR","USD"]},"customer":{"type":"string"},"note":{"type":"string"},"tags":{"type":"array","items":{"type":"string"}}}}`
 
-// records returns a server for each skill, whose tools have a schema if one is given.
+// records returns a server for each skill, whose tools each have a schema of their own if one is given.
 func (w workload) records(schema string) []skill.Record {
 	records := make([]skill.Record, w.skills)
 	for s := range records {
@@ -72,7 +72,7 @@ func (w workload) records(schema string) []skill.Record {
 			name := fmt.Sprintf("action%d_run", rule)
 			record.AllowedTools = append(record.AllowedTools, name)
 			if schema != "" {
-				tools = append(tools, fmt.Sprintf(`{"name":%q,"input_schema":%s}`, name, schema))
+				tools = append(tools, fmt.Sprintf(`{"name":%q,"input_schema":{"title":%[1]q,%s}`, name, schema[1:]))
 			}
 		}
 		record.Manifest = []byte(`{"tools":[` + strings.Join(tools, ",") + `]}`)

@@ -53,8 +53,12 @@ func (o *owner) borrows(toolKey string) bool {
 // name would take from it.
 func (s *Snapshot) DeclaresUnder(prefix string) bool {
 	prefix = skill.Fold(prefix) + "."
+	reaches := func(pattern string) bool {
+		start, _, isGlob := strings.Cut(pattern, "*")
+		return strings.HasPrefix(start, prefix) || (isGlob && strings.HasPrefix(prefix, start))
+	}
 	for _, o := range s.skills.All() {
-		if !o.IsPackage() && slices.ContainsFunc(o.allowed, func(pattern string) bool { return strings.HasPrefix(pattern, prefix) }) {
+		if !o.IsPackage() && slices.ContainsFunc(o.allowed, reaches) {
 			return true
 		}
 	}

@@ -157,6 +157,15 @@ func TestAnApprovalLiftsHoldsOnly(t *testing.T) {
 	}
 }
 
+func TestWhichPrefixesASkillDeclaresUnder(t *testing.T) {
+	for pattern, want := range map[string]bool{"billing.refund": true, "*.read": true, "bill*": true, "billing": false, "mail.*": false} {
+		s := skillOf(t, `{"name":"s","allowed_tools":["`+pattern+`"]}`)
+		if got := must(new(firewall.Snapshot).With(firewall.Change{Skills: []*skill.Skill{s}}))(t).DeclaresUnder("Billing"); got != want {
+			t.Errorf("%s: %v", pattern, got)
+		}
+	}
+}
+
 func TestANameInAHintStaysText(t *testing.T) {
 	d := scene{skills: []string{`{"name":"a; touch x","mode":"block","allowed_tools":["t"]}`}}.decide(t, `{"tool":"t"}`)
 	if !strings.Contains(d.Message(), "review 'a; touch x' --mode") {

@@ -53,12 +53,12 @@ func (e *evaluation) prepare(ctx context.Context, version int64) (err error) {
 		return err
 	}
 	e.stateful = e.mayChangeState() || (e.decision.Verdict.Runs() && (e.call.Continues != "" || e.view.Snapshot.Watches(e.call.Key)))
-	if e.stateful {
-		e.storedArguments()
-		return e.takeFingerprint()
+	// A stateful call is encoded again later. If that cannot be done it has to fail here, alone: under the
+	// lock it would fail its whole group.
+	if e.row, err = store.EncodeEvent(e.event()); err != nil || !e.stateful {
+		return err
 	}
-	e.row, err = store.EncodeEvent(e.event())
-	return err
+	return e.takeFingerprint()
 }
 
 // mayChangeState reports whether the call may make or spend an approval, or load a skill.

@@ -46,6 +46,7 @@ func TestACallSeenTwiceNeedsOneApprovalAndRunsOnce(t *testing.T) {
 	expect(t, s.Agent(), via("wrap", ""), wire.PendingApproval)
 	expect(t, agent, via("hook:cursor", "r"), wire.Allow)
 	expect(t, agent, via("hook:cursor", "r"), wire.PendingApproval)
+	expect(t, agent, via("hook:gemini", "r"), wire.PendingApproval)
 	expect(t, agent, via("wrap", ""), wire.Allow)
 	expect(t, agent, via("wrap", ""), wire.PendingApproval)
 	expect(t, agent, via("hook:codex", "r"), wire.PendingApproval)

@@ -19,6 +19,8 @@ const (
 	// hookPassTTL leaves time for the agent's own permission prompt, which comes after its hooks.
 	hookPassTTL         = 10 * time.Minute
 	continuationPassTTL = time.Hour
+	// maxHooksPerCall is an agent's own hook and Claude Code's, whose settings some others read too.
+	maxHooksPerCall = 2
 )
 
 func isHook(via string) bool { return strings.HasPrefix(via, wire.ViaHook) }
@@ -37,7 +39,7 @@ func (e *evaluation) findPass(reader *store.Reader) (*store.Pass, error) {
 			return &pass, err
 		}
 		// An MCP relay does not know the agent's run, but another hook does.
-		if pass.Token == "" && !seen && (isMCPRelay(via) || pass.RunID == e.call.RunID) {
+		if pass.Token == "" && !seen && (isMCPRelay(via) || (pass.RunID == e.call.RunID && len(pass.Seen) < maxHooksPerCall)) {
 			return &pass, err
 		}
 	}

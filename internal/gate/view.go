@@ -26,9 +26,10 @@ type View struct {
 	skills         cow.Map[string, *store.Skill]
 	names          cow.Map[int64, string]
 	rejections     cow.Map[rejectionKey, []*store.Approval]
-	loads          cow.Map[store.Run, []firewall.Loaded]
+	loads          cow.Map[store.Run, store.RunLoads]
 	// hasLoads spares the workspaces that use no hooks a look-up on every call.
 	hasLoads bool
+	swept    time.Time
 }
 
 type rejectionKey struct {
@@ -43,7 +44,7 @@ func (v *View) loadedBy(e *evaluation) []firewall.Loaded {
 	if !v.hasLoads {
 		return nil
 	}
-	return v.loads.Get(e.run())
+	return v.loads.Get(e.run()).Loaded
 }
 
 type workspace struct {
@@ -131,11 +132,14 @@ func (g *Gate) refresh(reader *store.Reader, old *View) (*View, error) {
 		}
 	}
 	for _, run := range loads {
-		next.loads.Set(run.Run, run.Loaded)
+		next.loads.Set(run.Run, run)
 	}
 	for _, approval := range approvals {
 		next.applyApproval(approval)
 		g.waiters.wake(approval.ID)
+	}
+	if next.swept = old.swept; time.Since(next.swept) > time.Hour {
+		next.sweep()
 	}
 	next.Snapshot, err = old.Snapshot.With(change)
 	return next, err
@@ -165,9 +169,23 @@ func (v *View) applyApproval(approval *store.Approval) {
 		return
 	}
 	approval.Arguments = nil
-	key, now := rejectionKey{approval.RootKeyID, approval.ToolKey}, time.Now()
-	kept := slices.DeleteFunc(slices.Clone(v.rejections.Get(key)), func(a *store.Approval) bool {
-		return a.ID == approval.ID || now.After(a.ExpiresAt)
-	})
-	v.rejections.Set(key, append(kept, approval))
+	key := rejectionKey{approval.RootKeyID, approval.ToolKey}
+	others := slices.DeleteFunc(slices.Clone(v.rejections.Get(key)), func(a *store.Approval) bool { return a.ID == approval.ID })
+	v.rejections.Set(key, append(others, approval))
+}
+
+// sweep forgets the rejections that have expired, and the runs that the store no longer keeps.
+func (v *View) sweep() {
+	v.swept = time.Now()
+	for key, rejections := range v.rejections.All() {
+		kept := slices.DeleteFunc(slices.Clone(rejections), func(a *store.Approval) bool { return v.swept.After(a.ExpiresAt) })
+		if v.rejections.Set(key, kept); len(kept) == 0 {
+			v.rejections.Delete(key)
+		}
+	}
+	for run, loads := range v.loads.All() {
+		if v.swept.Sub(loads.Time) > policy.MaxWindow {
+			v.loads.Delete(run)
+		}
+	}
 }

@@ -50,7 +50,7 @@ func (s *Store) CopyTo(ctx context.Context, other *Store) (rows int64, err error
 	if err != nil {
 		return 0, err
 	}
-	err = other.transact(ctx, true, func(tx *Tx) error {
+	err = other.transact(ctx, noWorkspace, true, func(tx *Tx) error {
 		var workspaces int
 		if err := scanOne(tx, "SELECT count(*) FROM workspaces", nil, &workspaces); err != nil {
 			return err

@@ -20,9 +20,9 @@ func termKey(column int, value string) string { return termColumns[column] + "="
 
 // indexedBlocks returns how many blocks are indexed, and how many are full.
 func (r *Reader) indexedBlocks() (indexed, full int64, err error) {
-	var lastEvent int64
-	err = scanOne(r, "SELECT indexed_blocks, last_event FROM workspaces WHERE id = $1", []any{r.Workspace}, &indexed, &lastEvent)
-	return indexed, (lastEvent + 1) / blockSize, err
+	var last int64
+	err = scanOne(r, "SELECT indexed_blocks, "+lastEvent+" FROM workspaces WHERE id = $1", []any{r.Workspace}, &indexed, &last)
+	return indexed, (last + 1) / blockSize, err
 }
 
 // IndexEvents indexes the blocks of events that have filled up. Any node may, at any time.

@@ -19,6 +19,11 @@ const (
 	eventColumns    = "id, time, type, verdict, tool_key, skill_key, run_id, detail"
 )
 
+// lastEvent is the number of the last event of a workspace, in a query on its row. Keeping it in that
+// row would cost every call one more page to write. A pruned event's number is not given out again.
+const lastEvent = `coalesce((SELECT max(e.id) FROM events e WHERE e.id > (workspaces.id << 40) + pruned_event AND e.id < (workspaces.id + 1) << 40)
+	- (workspaces.id << 40), pruned_event)`
+
 // termColumns are the columns that events can be filtered by.
 var termColumns = [...]string{"type", "verdict", "tool_key", "skill_key", "run_id"}
 

@@ -107,10 +107,7 @@ func (s *Store) commitGroup(workspace int64, jobs []*Job) error {
 	ctx, cancel := context.WithTimeout(context.Background(), groupTimeout)
 	defer cancel()
 	durable := slices.ContainsFunc(jobs, func(job *Job) bool { return job.Durable })
-	return s.transact(ctx, durable, func(tx *Tx) error {
-		if err := s.lock(tx, workspace, durable); err != nil {
-			return err
-		}
+	return s.transact(ctx, workspace, durable, func(tx *Tx) error {
 		for _, job := range jobs {
 			if err := job.Run(tx); err != nil {
 				return err

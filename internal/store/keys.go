@@ -37,7 +37,7 @@ func keyColumns(k *Key) []any { return []any{jsonColumn{k}, &k.ID, &k.Workspace,
 // KeyByHash returns the key in force that has the token's hash, in any workspace, or nil.
 func (s *Store) KeyByHash(ctx context.Context, hash []byte) (*Key, error) {
 	key := &Key{}
-	err := scanOne(s.Read(ctx, 0), selectKeys+"k.token_hash = $2", []any{micros(Now()), hash}, keyColumns(key)...)
+	err := scanOne(s.Read(ctx, noWorkspace), selectKeys+"k.token_hash = $2", []any{micros(Now()), hash}, keyColumns(key)...)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	}

@@ -91,7 +91,7 @@ func (db *postgres) snapshot(ctx context.Context) (*sql.Tx, error) {
 func (db *postgres) close() error { return errors.Join(db.readers.Close(), db.writers.Close()) }
 
 // begin makes every transaction durable: the database can crash while the node that answered lives on.
-func (db *postgres) begin(ctx context.Context, _ bool) (transaction, error) {
+func (db *postgres) begin(ctx context.Context, workspace int64, _ bool) (transaction, error) {
 	var err error
 	// After a restart of the database, each idle connection fails once.
 	for range poolSize + 1 {
@@ -103,7 +103,8 @@ func (db *postgres) begin(ctx context.Context, _ bool) (transaction, error) {
 		}
 		// A client that leaves must not cut a commit short, after which nobody would know its outcome.
 		tx := &postgresTx{impatient{plain{context.WithoutCancel(ctx), conn}}, conn}
-		if _, err = tx.exec("BEGIN ISOLATION LEVEL READ COMMITTED"); err == nil {
+		// With no parameters, both statements take one round trip.
+		if _, err = tx.exec(fmt.Sprintf("BEGIN ISOLATION LEVEL READ COMMITTED; SELECT FROM workspaces WHERE id = %d FOR UPDATE", workspace)); err == nil {
 			return tx, nil
 		}
 		if tx.discard(); errors.Is(err, errStalled) {

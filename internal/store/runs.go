@@ -44,6 +44,8 @@ func (r *Reader) CallCount(run Run, toolGlob string, since time.Time, beforeEven
 type RunLoads struct {
 	Run    Run
 	Loaded []firewall.Loaded
+	// Time is that of the last load. It is set on reading.
+	Time time.Time
 }
 
 // SaveLoads replaces the list of the skills that a run has loaded.
@@ -59,6 +61,8 @@ func (tx *Tx) SaveLoads(loads RunLoads) error {
 
 // LoadsSince returns the runs that loaded a skill after a version.
 func (r *Reader) LoadsSince(version int64) ([]RunLoads, error) {
-	return scanAll(r, "SELECT root_key_id, run, detail FROM run_loads WHERE workspace_id = $1 AND version > $2", []any{r.Workspace, version},
-		func(l *RunLoads) []any { return []any{&l.Run.RootKeyID, &l.Run.Name, jsonColumn{&l.Loaded}} })
+	return scanAll(r, "SELECT root_key_id, run, time, detail FROM run_loads WHERE workspace_id = $1 AND version > $2", []any{r.Workspace, version},
+		func(l *RunLoads) []any {
+			return []any{&l.Run.RootKeyID, &l.Run.Name, timeColumn{&l.Time}, jsonColumn{&l.Loaded}}
+		})
 }

@@ -26,7 +26,7 @@ func keyID(q querier) (id string, err error) {
 // If the key is rotated later, this process's changes fail rather than store what nobody can read.
 func (s *Store) UseKey(ctx context.Context, id string) error {
 	s.keyID = id
-	return s.transact(ctx, true, func(tx *Tx) error {
+	return s.transact(ctx, noWorkspace, true, func(tx *Tx) error {
 		if _, err := tx.exec("INSERT INTO server_values (name, value) VALUES ('key_id', $1) ON CONFLICT DO NOTHING", id); err != nil {
 			return err
 		}
@@ -47,7 +47,7 @@ func (s *Store) confirmKey(q querier) error {
 
 // RotateKey passes every sealed value through reseal, and makes newID the database's key, all at once.
 func (s *Store) RotateKey(ctx context.Context, newID string, reseal func([]byte) ([]byte, error)) (count int, err error) {
-	err = s.transact(ctx, true, func(tx *Tx) error {
+	err = s.transact(ctx, noWorkspace, true, func(tx *Tx) error {
 		_, err := scanAll(tx, "SELECT id FROM workspaces ORDER BY id"+tx.dialect.lockRows, nil, column[int64])
 		if err := errors.Join(err, s.confirmKey(tx)); err != nil {
 			return err
@@ -99,8 +99,8 @@ func (s *Store) Ready(ctx context.Context) error {
 	if err != nil || len(workspaces) == 0 {
 		return err
 	}
-	return s.transact(ctx, false, func(tx *Tx) error {
-		if err := s.lock(tx, workspaces[0], true); err != nil {
+	return s.transact(ctx, workspaces[0], false, func(tx *Tx) error {
+		if err := s.confirmKey(tx); err != nil {
 			return err
 		}
 		// Large enough to need new space, as an event would.

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // the driver
 )
@@ -17,15 +18,16 @@ import (
 // sqlite has one connection that writes, since SQLite has one writer anyway, and a pool that reads.
 type sqlite struct {
 	readers, writers *sql.DB
+	reads            statements
 	// free holds the writer while nobody uses it. Its waiters are served in order.
 	free chan *sqliteWriter
 }
 
 type sqliteWriter struct {
-	db         *sqlite
-	conn       *sql.Conn
-	statements map[string]*sql.Stmt
-	durable    bool
+	statements
+	db      *sqlite
+	conn    *sql.Conn
+	durable bool
 }
 
 var sqliteDialect = dialect{
@@ -61,6 +63,12 @@ func openSQLite(ctx context.Context, path string) (*sqlite, error) {
 	if path, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
+	// Two processes would both find a migration to be due.
+	migrating := flock.New(path + ".lock")
+	if err := migrating.Lock(); err != nil {
+		return nil, err
+	}
+	defer migrating.Close()
 	db := &sqlite{free: make(chan *sqliteWriter, 1)}
 	var readersErr error
 	db.writers, err = openPool(path, 1, "journal_mode(WAL)", "synchronous(FULL)", "wal_autocheckpoint(4000)", "journal_size_limit(67108864)")
@@ -68,13 +76,14 @@ func openSQLite(ctx context.Context, path string) (*sqlite, error) {
 	if err := errors.Join(err, readersErr); err != nil {
 		return nil, err
 	}
-	writer := &sqliteWriter{db: db, statements: map[string]*sql.Stmt{}, durable: true}
+	writer := &sqliteWriter{db: db, durable: true}
 	if err = migrate(ctx, db.writers, &sqliteDialect); err == nil {
 		writer.conn, err = db.writers.Conn(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, db.readers.Close(), db.writers.Close())
 	}
+	db.reads.on, writer.on = db.readers, writer.conn
 	db.free <- writer
 	return db, nil
 }
@@ -92,11 +101,11 @@ func openPool(path string, size int, pragmas ...string) (*sql.DB, error) {
 
 func (db *sqlite) dialect() *dialect { return &sqliteDialect }
 
-func (db *sqlite) reader(ctx context.Context) querier { return plain{ctx, db.readers} }
+func (db *sqlite) reader(context.Context) querier { return &db.reads }
 
 func (db *sqlite) snapshot(ctx context.Context) (*sql.Tx, error) { return db.readers.BeginTx(ctx, nil) }
 
-func (db *sqlite) begin(ctx context.Context, durable bool) (transaction, error) {
+func (db *sqlite) begin(ctx context.Context, _ int64, durable bool) (transaction, error) {
 	var writer *sqliteWriter
 	select {
 	case writer = <-db.free:
@@ -123,11 +132,7 @@ func (db *sqlite) close() error {
 		return nil
 	}
 	close(db.free)
-	errs := []error{db.readers.Close()}
-	for _, statement := range writer.statements {
-		errs = append(errs, statement.Close())
-	}
-	return errors.Join(append(errs, writer.conn.Close(), db.writers.Close())...)
+	return errors.Join(db.reads.close(), db.readers.Close(), writer.close(), writer.conn.Close(), db.writers.Close())
 }
 
 func (w *sqliteWriter) setDurable(durable bool) error {
@@ -144,35 +149,6 @@ func (w *sqliteWriter) setDurable(durable bool) error {
 		w.durable = durable
 	}
 	return err
-}
-
-// prepared keeps statements, and they run without a context, for which the driver would start a goroutine.
-func (w *sqliteWriter) prepared(query string) (*sql.Stmt, error) {
-	if statement := w.statements[query]; statement != nil {
-		return statement, nil
-	}
-	statement, err := w.conn.PrepareContext(context.Background(), query)
-	if err == nil {
-		w.statements[query] = statement
-	}
-	return statement, err
-}
-
-func (w *sqliteWriter) exec(query string, args ...any) (sql.Result, error) {
-	statement, err := w.prepared(query)
-	if err != nil {
-		return nil, err
-	}
-	return statement.Exec(args...)
-}
-
-func (w *sqliteWriter) query(query string, args []any, visit func(*sql.Rows) error) error {
-	statement, err := w.prepared(query)
-	if err != nil {
-		return err
-	}
-	rows, err := statement.Query(args...)
-	return visitRows(rows, err, visit)
 }
 
 func (w *sqliteWriter) insertEvents(rows []*EventRow) error {

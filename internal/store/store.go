@@ -28,8 +28,9 @@ type database interface {
 	dialect() *dialect
 	// reader returns a querier for use outside a transaction.
 	reader(ctx context.Context) querier
-	// begin opens a write transaction. A durable one survives a power cut; any other survives the process.
-	begin(ctx context.Context, durable bool) (transaction, error)
+	// begin opens a write transaction, and locks the workspace. A durable one survives a power cut; any
+	// other survives the process.
+	begin(ctx context.Context, workspace int64, durable bool) (transaction, error)
 	// snapshot opens a transaction that reads one moment, for as long as it takes, and holds up no write.
 	snapshot(ctx context.Context) (*sql.Tx, error)
 	close() error
@@ -78,13 +79,17 @@ func (s *Store) Read(ctx context.Context, workspace int64) *Reader {
 	return &Reader{querier: s.db.reader(ctx), Workspace: workspace}
 }
 
-// plain runs queries on a pool, a connection or a transaction of database/sql.
+// handle is a pool, a connection or a transaction of database/sql.
+type handle interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
+}
+
+// plain runs queries on a handle.
 type plain struct {
 	ctx context.Context
-	on  interface {
-		ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
-		QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-	}
+	on  handle
 }
 
 func (p plain) exec(query string, args ...any) (sql.Result, error) {

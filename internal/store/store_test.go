@@ -277,7 +277,7 @@ func TestNodesThatStartTogetherMigrateOnce(t *testing.T) {
 
 func TestANewerSchemaIsRefused(t *testing.T) {
 	onBoth(t, func(t *testing.T, open opener) {
-		check(t, open.node(t).transact(t.Context(), true, func(tx *Tx) error {
+		check(t, open.node(t).transact(t.Context(), noWorkspace, true, func(tx *Tx) error {
 			_, err := tx.exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)")
 			return err
 		}))

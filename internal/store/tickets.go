@@ -26,7 +26,7 @@ type Ticket struct {
 // Ticket returns the unexpired ticket that has the hash, in any workspace, or nil.
 func (s *Store) Ticket(ctx context.Context, kind TicketKind, hash []byte) (*Ticket, error) {
 	t := &Ticket{Hash: hash, Kind: kind}
-	err := scanOne(s.Read(ctx, 0), "SELECT workspace_id, key_id, proof_hash FROM console_tickets WHERE hash = $1 AND kind = $2 AND expires_at > $3",
+	err := scanOne(s.Read(ctx, noWorkspace), "SELECT workspace_id, key_id, proof_hash FROM console_tickets WHERE hash = $1 AND kind = $2 AND expires_at > $3",
 		[]any{hash, string(kind), micros(Now())}, &t.Workspace, &t.KeyID, &t.ProofHash)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
@@ -56,7 +56,7 @@ func (tx *Tx) DeleteTicket(hash []byte) (bool, error) {
 
 // FirstKey returns the server's first admin key, or nil once that is revoked.
 func (s *Store) FirstKey(ctx context.Context) (*Key, error) {
-	keys, err := scanAll(s.Read(ctx, 0), selectKeys+"k.id = (SELECT min(id) FROM api_keys)", []any{micros(Now())}, keyColumns)
+	keys, err := scanAll(s.Read(ctx, noWorkspace), selectKeys+"k.id = (SELECT min(id) FROM api_keys)", []any{micros(Now())}, keyColumns)
 	if err != nil || len(keys) == 0 || !keys[0].First {
 		return nil, err
 	}

@@ -21,12 +21,7 @@ type Tx struct {
 
 // Write runs change in a transaction that survives a power cut. An error undoes all of it.
 func (s *Store) Write(ctx context.Context, workspace int64, change func(*Tx) error) error {
-	return s.transact(ctx, true, func(tx *Tx) error {
-		if err := s.lock(tx, workspace, true); err != nil {
-			return err
-		}
-		return change(tx)
-	})
+	return s.transact(ctx, workspace, true, change)
 }
 
 // Bump marks a change that decisions depend on, and returns the version to store with its rows. No
@@ -38,24 +33,27 @@ func (tx *Tx) Bump() int64 {
 	return tx.Version
 }
 
-// lock takes the workspace's row. Sealed values are written only durably, so that is when the secret key
-// is checked.
-func (s *Store) lock(tx *Tx, workspace int64, durable bool) error {
-	tx.Workspace = workspace
-	err := scanOne(tx, "SELECT version, last_event FROM workspaces WHERE id = $1"+tx.dialect.lockRows, []any{workspace}, &tx.Version, &tx.lastEvent)
-	if err == nil && durable {
-		return s.confirmKey(tx)
-	}
-	return err
-}
+// noWorkspace is for a transaction that concerns the whole server.
+const noWorkspace = 0
 
-func (s *Store) transact(ctx context.Context, durable bool, body func(*Tx) error) error {
-	open, err := s.db.begin(ctx, durable)
+// transact runs body with the workspace locked.
+func (s *Store) transact(ctx context.Context, workspace int64, durable bool, body func(*Tx) error) error {
+	open, err := s.db.begin(ctx, workspace, durable)
 	if err != nil {
 		return fmt.Errorf("store: %w", err)
 	}
-	tx := &Tx{Reader: Reader{querier: open}, sql: open, dialect: s.db.dialect()}
-	if err := tx.run(body); err != nil {
+	tx := &Tx{Reader: Reader{querier: open, Workspace: workspace}, sql: open, dialect: s.db.dialect()}
+	if workspace != noWorkspace {
+		err = scanOne(tx, "SELECT version, "+lastEvent+" FROM workspaces WHERE id = $1", []any{workspace}, &tx.Version, &tx.lastEvent)
+		// Sealed values are written only durably.
+		if err == nil && durable {
+			err = s.confirmKey(tx)
+		}
+	}
+	if err == nil {
+		err = tx.run(body)
+	}
+	if err != nil {
 		_ = open.end(false) // The cause matters more than whether the rollback worked.
 		return err
 	}
@@ -77,12 +75,11 @@ func (tx *Tx) run(body func(*Tx) error) (err error) {
 			err = fmt.Errorf("store: panic in a transaction: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	if err := body(tx); err != nil || (!tx.bumped && len(tx.events) == 0) {
-		return err
+	if err = body(tx); err == nil && len(tx.events) > 0 {
+		err = tx.sql.insertEvents(tx.events)
 	}
-	if err := tx.sql.insertEvents(tx.events); err != nil {
-		return fmt.Errorf("store: events: %w", err)
+	if err == nil && tx.bumped {
+		_, err = tx.exec("UPDATE workspaces SET version = $2 WHERE id = $1", tx.Workspace, tx.Version)
 	}
-	_, err = tx.exec("UPDATE workspaces SET version = $2, last_event = $3 WHERE id = $1", tx.Workspace, tx.Version, tx.lastEvent)
 	return err
 }

@@ -25,7 +25,7 @@ type Head struct {
 // Head reads the workspace's own row.
 func (r *Reader) Head() (Head, error) {
 	var h Head
-	err := scanOne(r, "SELECT name, version, revoked_version, last_event, settings FROM workspaces WHERE id = $1",
+	err := scanOne(r, "SELECT name, version, revoked_version, "+lastEvent+", settings FROM workspaces WHERE id = $1",
 		[]any{r.Workspace}, &h.Name, &h.Version, &h.RevokedVersion, &h.LastEvent, jsonColumn{&h.Settings})
 	return h, err
 }
@@ -42,7 +42,7 @@ func (tx *Tx) SaveSettings(settings wire.Settings) error {
 
 // CreateWorkspace makes a workspace and, in the same transaction, lets fill give it its first contents.
 func (s *Store) CreateWorkspace(ctx context.Context, name string, fill func(*Tx) error) error {
-	return s.transact(ctx, true, func(tx *Tx) error {
+	return s.transact(ctx, noWorkspace, true, func(tx *Tx) error {
 		err := scanOne(tx, "INSERT INTO workspaces (name, name_key, settings) VALUES ($1, $2, $3) ON CONFLICT (name_key) DO NOTHING RETURNING id",
 			[]any{name, skill.Fold(name), []byte("{}")}, &tx.Workspace)
 		if errors.Is(err, sql.ErrNoRows) {
@@ -57,7 +57,7 @@ func (s *Store) CreateWorkspace(ctx context.Context, name string, fill func(*Tx)
 
 // WorkspaceNamed returns the id of the workspace with the name.
 func (s *Store) WorkspaceNamed(ctx context.Context, name string) (id int64, err error) {
-	if err = scanOne(s.Read(ctx, 0), "SELECT id FROM workspaces WHERE name_key = $1", []any{skill.Fold(name)}, &id); errors.Is(err, sql.ErrNoRows) {
+	if err = scanOne(s.Read(ctx, noWorkspace), "SELECT id FROM workspaces WHERE name_key = $1", []any{skill.Fold(name)}, &id); errors.Is(err, sql.ErrNoRows) {
 		return 0, problem.New(problem.StatusNotFound, "no workspace is named %q", name)
 	}
 	return id, err
@@ -65,7 +65,7 @@ func (s *Store) WorkspaceNamed(ctx context.Context, name string) (id int64, err 
 
 // Workspaces returns the ids of all workspaces, oldest first.
 func (s *Store) Workspaces(ctx context.Context) ([]int64, error) {
-	return scanAll(s.Read(ctx, 0), "SELECT id FROM workspaces ORDER BY id", nil, column[int64])
+	return scanAll(s.Read(ctx, noWorkspace), "SELECT id FROM workspaces ORDER BY id", nil, column[int64])
 }
 
 // CurrentVersion reads only the workspace's version.

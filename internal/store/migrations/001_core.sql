@@ -15,7 +15,6 @@ CREATE TABLE workspaces (
     version         BIGINT NOT NULL DEFAULT 0,
     -- The version at which a key was last revoked.
     revoked_version BIGINT NOT NULL DEFAULT 0,
-    last_event      BIGINT NOT NULL DEFAULT 0,
     indexed_blocks  BIGINT NOT NULL DEFAULT 0,
     -- The events up to this one have been looked at for pruning.
     pruned_event    BIGINT NOT NULL DEFAULT 0,
