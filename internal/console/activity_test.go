@@ -16,7 +16,7 @@ import (
 // The counts are the same whether events are indexed or not, and are those that a plain count gives.
 func TestActivityCountsEachDecisionOnce(t *testing.T) {
 	s := apptest.Start(t)
-	random, now := rand.New(rand.NewPCG(1, 2)), store.Now()
+	random, now := rand.New(rand.NewPCG(1, 2)), store.Now() //nolint:gosec // repeatable
 	verdicts := []wire.Verdict{wire.Allow, wire.Audit, wire.Sanitize, wire.PendingApproval, wire.Deny}
 	var events []wire.Event
 	add := func(count, names int) {

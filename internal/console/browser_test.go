@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -183,8 +184,8 @@ func (b *browser) follow(name string) {
 // fill sets fields, given as names and values.
 func (b *browser) fill(pairs ...string) {
 	b.t.Helper()
-	for i := 0; i < len(pairs); i += 2 {
-		eval[string](b, `document.querySelector('main [name=%s]:not([type=hidden])').value = %+q`, pairs[i], pairs[i+1])
+	for pair := range slices.Chunk(pairs, 2) {
+		eval[string](b, `document.querySelector('main [name=%s]:not([type=hidden])').value = %+q`, pair[0], pair[1])
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -58,8 +59,8 @@ func (v visitor) exchange(method, path string, body io.Reader, headers ...string
 	v.t.Helper()
 	request, err := http.NewRequestWithContext(v.t.Context(), method, v.base+path, body)
 	must(v.t, err)
-	for i := 0; i < len(headers); i += 2 {
-		request.Header.Set(headers[i], headers[i+1])
+	for pair := range slices.Chunk(headers, 2) {
+		request.Header.Set(pair[0], pair[1])
 	}
 	request.Host = request.Header.Get("Host")
 	response, err := v.client.Do(request)
@@ -190,7 +191,7 @@ func TestAnotherLocalSiteCannotPostOrFrame(t *testing.T) {
 	s := apptest.Start(t)
 	b := signIn(t, s, s.AdminToken)
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		io.WriteString(w, `<!doctype html><main><form method="post" action="`+s.LocalURL+`/example"><button>Send</button></form></main>`)
+		_, _ = io.WriteString(w, `<!doctype html><main><form method="post" action="`+s.LocalURL+`/example"><button>Send</button></form></main>`)
 	}))
 	defer site.Close()
 	b.base = site.URL

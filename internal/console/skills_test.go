@@ -140,7 +140,7 @@ func (v visitor) upload(name, content string) reply {
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	part, _ := form.CreateFormFile("files", name)
-	part.Write([]byte(content))
+	_, _ = part.Write([]byte(content))
 	form.Close()
 	return v.exchange(http.MethodPost, "/skills/add", &body, "Content-Type", form.FormDataContentType())
 }

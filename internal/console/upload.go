@@ -37,10 +37,10 @@ func (c *Console) upload(v *visit) error {
 		return problem.New(problem.StatusInvalid, "choose a file or a folder, or paste some text")
 	}
 	found, err := pack.FindUploaded(v.ctx, uploads)
-	defer found.Close()
 	if err != nil {
 		return problem.New(problem.StatusInvalid, "that could not be read: %v", err)
 	}
+	defer found.Close()
 	if len(found.Packages) == 0 {
 		return problem.New(problem.StatusInvalid, "found no skill, plugin, MCP server or record in that")
 	}

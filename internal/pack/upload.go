@@ -2,6 +2,7 @@ package pack
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/callward-dev/callward/skill"
@@ -21,12 +22,18 @@ func FindUploaded(ctx context.Context, files []Upload) (*Found, error) {
 	found, uploaded := &Found{}, newIndex("upload", maxArchiveEntries)
 	for _, file := range files {
 		if err := uploaded.add(file.Path, &node{size: file.Size, open: file.Open}); err != nil {
-			return found, err
+			return nil, err
 		}
 	}
 	s, top := &search{ctx: ctx, found: found, source: skill.SourcePrivate}, place{uploaded, "/", "upload"}
+	var err error
 	if len(files) == 1 {
-		return found, s.namedFile(top.join(files[0].Path))
+		err = s.namedFile(top.join(files[0].Path))
+	} else {
+		err = s.root(top)
 	}
-	return found, s.root(top)
+	if err != nil {
+		return nil, errors.Join(err, found.Close())
+	}
+	return found, nil
 }
