@@ -17,6 +17,8 @@ type Decision struct {
 	Skill string
 	// Rule is the rule that decided, if one did.
 	Rule string
+	// Guardrail is the built-in rule that holds the call, if one does, whatever else holds it too.
+	Guardrail string
 	// Shadow is what shadow mode or observe mode kept from being enforced.
 	Shadow wire.Verdict
 	// Arguments is what sanitize rules left of the arguments. It is nil if none applied.

@@ -76,7 +76,11 @@ func (d *Decision) applyPolicy(in *policy.Input, rules ruleSet) {
 
 // applyGuard asks built-in rules, which look at arguments whoever owns the tool.
 func (d *Decision) applyGuard(in *policy.Input, rules ruleSet) {
-	d.apply(rules, rules.Decide(in, ""), "")
+	outcome := rules.Decide(in, "")
+	if outcome.Verdict == wire.PendingApproval && outcome.Rule != nil {
+		d.Guardrail = outcome.Rule.Name
+	}
+	d.apply(rules, outcome, "")
 }
 
 func (d *Decision) apply(rules ruleSet, outcome policy.Outcome, skillName string) {

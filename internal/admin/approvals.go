@@ -177,7 +177,7 @@ func releaseCovered(tx *store.Tx, caller *auth.Caller, standing *store.Approval)
 		return ref.KeyID == standing.Actor.KeyID && ref.ToolKey == standing.ToolKey
 	}
 	covered := func(other *store.Approval) bool {
-		return other.State == wire.Pending && gate.Covers(standing, other.RunID, other.Loads)
+		return other.State == wire.Pending && gate.Covers(standing, other.RunID, other.Guardrail, other.Loads)
 	}
 	return tx.ExpireApprovals(same, covered, caller.Actor(), "The standing approval "+standing.ID+" covers this call.")
 }

@@ -48,7 +48,7 @@ func (e *evaluation) findApproval(reader *store.Reader) (*store.Approval, error)
 		return nil, err
 	}
 	for _, approval := range standing {
-		if Covers(approval, e.call.RunID, e.unapprovedLoads()) {
+		if Covers(approval, e.call.RunID, e.decision.Guardrail, e.unapprovedLoads()) {
 			candidates = append(candidates, approval)
 		}
 	}
@@ -61,10 +61,11 @@ func (e *evaluation) findApproval(reader *store.Reader) (*store.Approval, error)
 	return nil, nil
 }
 
-// Covers reports whether a standing approval reaches another call of its key and tool. It never
-// reaches the loading of a skill, since trusting a tool says nothing about what it could load.
-func Covers(standing *store.Approval, runID string, loads []wire.Load) bool {
-	return len(loads) == 0 && (standing.Scope == wire.ScopeTime || (standing.Scope == wire.ScopeRun && standing.RunID == runID))
+// Covers reports whether a standing approval reaches another call of its key and tool. Trusting a
+// tool says nothing about a skill that it could load, nor about a danger that the reviewer was not shown.
+func Covers(standing *store.Approval, runID, guardrail string, loads []wire.Load) bool {
+	shown := guardrail == "" || guardrail == standing.Rule
+	return shown && len(loads) == 0 && (standing.Scope == wire.ScopeTime || (standing.Scope == wire.ScopeRun && standing.RunID == runID))
 }
 
 // settleApproval spends the approval that let the call run, or makes one for a call that is newly held.
@@ -118,7 +119,7 @@ func (e *evaluation) newApproval() *store.Approval {
 			Skill: d.Skill, Rule: d.Rule, Reason: d.Reason, Message: secret.Mask(d.Message()),
 			Actor: e.caller.Actor(), RunID: e.call.RunID, CreatedAt: now, ExpiresAt: now.Add(e.gate.ApprovalTTL),
 		},
-		RootKeyID: e.caller.Root(), ToolKey: e.call.Key, Fingerprint: e.fingerprint,
+		RootKeyID: e.caller.Root(), ToolKey: e.call.Key, Fingerprint: e.fingerprint, Guardrail: d.Guardrail,
 	}
 }
 

@@ -121,6 +121,23 @@ func TestStandingApprovals(t *testing.T) {
 	expect(t, agent, with("third", `{}`), wire.PendingApproval)
 }
 
+func TestAStandingApprovalLiftsNoGuardrailThatItsReviewerDidNotSee(t *testing.T) {
+	s := apptest.Start(t)
+	s.Register(heldServer)
+	if _, err := s.AsAdmin.UpdateSettings(t.Context(), wire.SettingsUpdate{Guardrails: new(true)}); err != nil {
+		t.Fatal(err)
+	}
+	agent := s.Agent()
+	shell := func(line string) wire.Call {
+		return wire.Call{Tool: "s.t", Arguments: fmt.Appendf(nil, `{"command":%q}`, line)}
+	}
+	approve(t, s, expect(t, agent, shell("ls"), wire.PendingApproval), wire.Answer{Scope: wire.ScopeRun})
+	expect(t, agent, shell("pwd"), wire.Allow)
+	approve(t, s, expect(t, agent, shell("cat ~/.aws/credentials"), wire.PendingApproval), wire.Answer{Scope: wire.ScopeRun})
+	expect(t, agent, shell("head ~/.aws/credentials"), wire.Allow)
+	expect(t, agent, shell("rm -rf /usr"), wire.PendingApproval)
+}
+
 func TestAnApprovalIsOfTheRedactedForm(t *testing.T) {
 	s := apptest.Start(t)
 	s.Register(heldServer)

@@ -14,6 +14,8 @@ type Approval struct {
 	wire.Approval
 	RootKeyID int64  `json:"root_key_id"`
 	ToolKey   string `json:"tool_key"`
+	// Guardrail is the built-in rule that held the call, if one did.
+	Guardrail string `json:"guardrail,omitempty"`
 	// Fingerprint is a hash of the tool and the arguments.
 	Fingerprint string `json:"fingerprint"`
 
