@@ -22,6 +22,7 @@ import (
 	"github.com/callward-dev/callward/internal/apptest"
 	"github.com/callward-dev/callward/internal/egress"
 	"github.com/callward-dev/callward/internal/local"
+	"github.com/callward-dev/callward/internal/pgtest"
 	"github.com/callward-dev/callward/internal/webhook"
 	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/wire"
@@ -93,11 +94,10 @@ func node(s *apptest.Server) *webhook.Service {
 
 func TestHoldsAndDegradedSkillsArriveSigned(t *testing.T) {
 	t.Parallel()
-	folder := t.TempDir()
-	s := apptest.Start(t, func(c *app.Config) { c.Folder = local.Folder(folder) })
+	s := apptest.Start(t)
 	r, onlySkills := newReceiver(t), newReceiver(t)
 	hold(t, s, `{"before": "the webhook"}`)
-	hook := add(t, s, r.URL+"/private-path")
+	hook := add(t, s, r.URL)
 	add(t, s, onlySkills.URL, wire.EventSkillDegraded)
 	held := hold(t, s, `{"note": "for reviewers only"}`)
 	mailer := s.Register(`{"name": "mailer"}`)
@@ -129,7 +129,22 @@ func TestHoldsAndDegradedSkillsArriveSigned(t *testing.T) {
 	if other := onlySkills.all(); len(other) != 1 || verifier.Verify(other[0].body, other[0].header) == nil {
 		t.Errorf("the other receiver got %d messages, or shares the secret", len(other))
 	}
+}
 
+func TestTheSecretAndTheURLAreNotStoredInTheClear(t *testing.T) {
+	t.Parallel()
+	folder, database := t.TempDir(), pgtest.IfChosen(t)
+	s := apptest.Start(t, func(c *app.Config) { c.Folder, c.Database = local.Folder(folder), database })
+	hook := add(t, s, newReceiver(t).URL+"/private-path")
+	hold(t, s, `{"note": "for reviewers only"}`)
+	apptest.Eventually(t, "it is delivered", func() bool { return status(t, s).Pending == 0 })
+	if database != "" {
+		// A backup is a file with every row.
+		data := app.Data{Folder: local.Folder(folder), Database: database}
+		if _, err := data.Backup(t.Context(), filepath.Join(folder, "backup.db")); err != nil {
+			t.Fatal(err)
+		}
+	}
 	files, _ := filepath.Glob(filepath.Join(folder, "*"))
 	stored, _ := json.Marshal(status(t, s))
 	for _, file := range files {
@@ -143,9 +158,11 @@ func TestHoldsAndDegradedSkillsArriveSigned(t *testing.T) {
 
 func TestFailedMessageIsRetriedAfterARestart(t *testing.T) {
 	t.Parallel()
-	r, folder := newReceiver(t), t.TempDir()
+	r, folder, database := newReceiver(t), t.TempDir(), pgtest.IfChosen(t)
 	r.isDown.Store(true)
-	same := func(c *app.Config) { c.Folder, c.AdminToken = local.Folder(folder), "cw_"+strings.Repeat("a", 40) }
+	same := func(c *app.Config) {
+		c.Folder, c.Database, c.AdminToken = local.Folder(folder), database, "cw_"+strings.Repeat("a", 40)
+	}
 	t.Run("first", func(t *testing.T) {
 		s := apptest.Start(t, same)
 		add(t, s, r.URL)
