@@ -3,6 +3,7 @@ package secret
 import (
 	"bytes"
 	"strconv"
+	"strings"
 	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,6 +21,7 @@ func RedactJSON(raw []byte) (redacted []byte, changed bool) { return RewriteJSON
 // other byte. A number with a match becomes a string.
 func RewriteJSON(raw []byte, find Finder) (rewritten []byte, changed bool) {
 	copied := 0
+	var keys map[string]bool
 	WalkJSON(raw, func(s Scalar) {
 		matches := find(s.Name, s.Text)
 		if len(matches) == 0 {
@@ -27,7 +29,13 @@ func RewriteJSON(raw []byte, find Finder) (rewritten []byte, changed bool) {
 		}
 		text := Replace(s.Text, matches)
 		if s.IsKey {
-			text += "#" + strconv.Itoa(s.Start) // two redacted keys must still differ
+			// A redacted key must still differ from every other.
+			if keys == nil {
+				keys = keysOf(raw)
+			}
+			for text += "#" + strconv.Itoa(s.Start); keys[text]; {
+				text += "#"
+			}
 		}
 		// The only error is invalid UTF-8, which is replaced.
 		rewritten, _ = jsontext.AppendQuote(append(rewritten, raw[copied:s.Start]...), text)
@@ -37,6 +45,16 @@ func RewriteJSON(raw []byte, find Finder) (rewritten []byte, changed bool) {
 		return raw, false
 	}
 	return append(rewritten, raw[copied:]...), true
+}
+
+func keysOf(raw []byte) map[string]bool {
+	keys := map[string]bool{}
+	WalkJSON(raw, func(s Scalar) {
+		if s.IsKey {
+			keys[strings.Clone(s.Text)] = true
+		}
+	})
+	return keys
 }
 
 // Scalar is a key, string or number at raw[Start:End]. Its strings are valid only during the visit.

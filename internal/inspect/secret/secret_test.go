@@ -101,6 +101,7 @@ func TestRedactJSON(t *testing.T) {
 		`{"credentials": {"user": "ann", "pins": [1, 2]}, "after": "ok"}`: `{"credentials": {"user": "[REDACTED]", "pins": ["[REDACTED]", "[REDACTED]"]}, "after": "ok"}`,
 		`[{"p\u0061ssword": "a\"\\"}, "ok"]`:                              `[{"p\u0061ssword": "[REDACTED]"}, "ok"]`,
 		`{"a": "line\n\u0041KIAIOSFODNN7EXAMPLE"}`:                        `{"a": "line\n[REDACTED]"}`,
+		`{"AKIAIOSFODNN7EXAMPLE": 1, "[REDACTED]#1": 2}`:                  `{"[REDACTED]#1#": 1, "[REDACTED]#1": 2}`,
 		`{"AKIAIOSFODNN7EXAMPLE": 1, "AKIAIOSFODNN8EXAMPLE": 2}`:          `{"[REDACTED]#1": 1, "[REDACTED]#28": 2}`,
 		`{"secret": null, "token": "", "b": "\u00e9"}`:                    `{"secret": null, "token": "", "b": "\u00e9"}`,
 	} {
