@@ -131,6 +131,9 @@ func (a *analysis) visitCall(e ast.Expr) {
 		args = append([]ast.Expr{call.Target()}, args...)
 	}
 	a.visitAll(args)
+	if len(args) == 2 {
+		a.checkCanMatch(call.FunctionName(), args[0], args[1])
+	}
 	if len(args) == 2 && call.FunctionName() != "matches" && call.FunctionName() != operators.Add {
 		foldNames(args[0], args[1])
 		foldNames(args[1], args[0])

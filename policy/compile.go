@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -159,6 +160,8 @@ func (p *Policy) findDeadRules() (warnings []string) {
 		switch {
 		case r.when != nil && r.when.isAlwaysFalse:
 			warnings = append(warnings, fmt.Sprintf("rules[%d] (%s) can never match: its condition is always false", i, r.Name))
+		case strings.ContainsAny(r.toolGlob+r.skillGlob, "|{,?"):
+			warnings = append(warnings, fmt.Sprintf(`rules[%d] (%s) may never match: only * is special in a glob; for several tools write when: tool in ["a", "b"]`, i, r.Name))
 		case earlier != nil:
 			warnings = append(warnings, fmt.Sprintf("rules[%d] (%s) can never match: the earlier rule %s takes all of its calls", i, r.Name, earlier.Name))
 		}

@@ -8,7 +8,7 @@ import (
 // Parse reads a policy in YAML or JSON, without checking its rules. It drops the fields that the server adds.
 func Parse(text []byte) (wire.Policy, error) {
 	var doc wire.Policy
-	if err := document.Decode(text, &doc); err != nil {
+	if err := document.Decode(text, &doc, "when", "tool_name_glob", "skill_name_glob", "default_verdict"); err != nil {
 		return wire.Policy{}, err
 	}
 	return wire.Policy{DefaultVerdict: doc.DefaultVerdict, ShadowMode: doc.ShadowMode, Rules: doc.Rules}, nil

@@ -159,6 +159,14 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 		{rule(`when: key.count("a", "31d") > 1`), "30 days", 3, 26},
 		{rule("when: 1/0 > 1"), "always fails", 3, 11},
 		{rule("when: !has(args.a) == true"), "quotes", 3, 11},
+		{rule("when: ! has(args.a)"), "quotes", 3, 11},
+		{rule("when: # args.a > 1"), "when has no value", 3, 5},
+		{rule("when: |"), "when has no value", 3, 5},
+		{rule("tool_name_glob:"), "tool_name_glob has no value", 3, 5},
+		{rule(`when: true && "creditcard" in personal_data`), "credit_card", 3, 19},
+		{rule(`when: commands.exists(c, c.name == "git push")`), "operands", 3, 40},
+		{rule(`when: commands.exists(c, c.name in ["Remove-Item"])`), "lower case", 3, 41},
+		{rule(`when: reads.exists(p, p.like("~/a/*"))`), "within", 3, 34},
 		{rule("tool_name_glob: *"), "quotes", 3, 1},
 		{rule("wen: x"), "rules[0].wen: unknown field", 3, 10},
 		{rule("verdict: allow"), "duplicate key", 3, 5},
@@ -200,11 +208,13 @@ rules:
   - {name: wider, tool_name_glob: "g*", when: args.a == 1, verdict: deny}
   - {name: repeated, tool_name_glob: "G*", when: args.a == 1, verdict: allow}
   - {name: never, when: 1 > 2, verdict: deny}
+  - {name: either, tool_name_glob: "Bash|Write", verdict: deny}
+  - {name: no-command, when: 'args.name == "A B" && ! args.path.like("~/*")', verdict: deny}
   - {name: one-skill, tool_name_glob: x, skill_name_glob: s, verdict: deny}
   - {name: any-skill, tool_name_glob: x, verdict: deny}
 `).Document().Warnings
 	got := strings.Join(warnings, "\n")
-	if len(warnings) != 3 || !strings.Contains(got, "(covered)") || !strings.Contains(got, "(repeated)") || !strings.Contains(got, "(never)") {
+	if len(warnings) != 4 || !strings.Contains(got, "(either)") || !strings.Contains(got, "(covered)") || !strings.Contains(got, "(repeated)") || !strings.Contains(got, "(never)") {
 		t.Error(got)
 	}
 }

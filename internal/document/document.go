@@ -18,8 +18,9 @@ import (
 	"github.com/callward-dev/callward/wire"
 )
 
-// Decode reads text into the struct that out points to, by its json tags.
-func Decode(text []byte, out any) error {
+// Decode reads text into the struct that out points to, by its json tags. In YAML, where a value is
+// easily lost to a comment or an indent, the keys named in neverBlank must have one if they are written.
+func Decode(text []byte, out any, neverBlank ...string) error {
 	text = textfile.Decode(text)
 	switch {
 	case len(text) > wire.MaxBodyBytes:
@@ -30,7 +31,7 @@ func Decode(text []byte, out any) error {
 	data := text
 	if !isJSON(text) {
 		var err error
-		if data, err = yamlToJSON(text); err != nil {
+		if data, err = yamlToJSON(text, neverBlank); err != nil {
 			return err
 		}
 	}

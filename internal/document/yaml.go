@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -58,12 +59,39 @@ func faultAt(node *yaml.Node, format string, args ...any) error {
 }
 
 // yamlToJSON lets both formats be read by one strict decoder. Numbers keep every digit.
-func yamlToJSON(text []byte) ([]byte, error) {
+func yamlToJSON(text []byte, neverBlank []string) ([]byte, error) {
 	root, err := parseYAML(text)
 	if err != nil {
 		return nil, err
 	}
+	var lines [][]rune
+	for line := range bytes.Lines(text) {
+		lines = append(lines, bytes.Runes(line[:bytes.LastIndexByte(line, '!')+1]))
+	}
+	if err := findLostText(root, lines, neverBlank); err != nil {
+		return nil, err
+	}
 	return appendJSON(nil, root, 0)
+}
+
+// findLostText refuses what YAML would silently read as less than its author meant. lines holds each
+// line up to its last "!", since the library keeps no trace of the lone one in `when: ! has(args.x)`.
+func findLostText(node *yaml.Node, lines [][]rune, neverBlank []string) error {
+	if node.Kind == yaml.ScalarNode && node.Style&yaml.TaggedStyle == 0 && node.Line <= len(lines) {
+		if line := lines[node.Line-1]; node.Column <= len(line) && line[node.Column-1] == '!' {
+			return faultAt(node, `YAML drops a "!" at the start of a value; put quotes around the value`)
+		}
+	}
+	for i, child := range node.Content {
+		if err := findLostText(child, lines, neverBlank); err != nil {
+			return err
+		}
+		isBlank := child.Kind == yaml.ScalarNode && (child.ShortTag() == "!!null" || strings.TrimSpace(child.Value) == "")
+		if node.Kind == yaml.MappingNode && i%2 == 1 && isBlank && slices.Contains(neverBlank, node.Content[i-1].Value) {
+			return faultAt(node.Content[i-1], "%s has no value; give it one, or remove it", node.Content[i-1].Value)
+		}
+	}
+	return nil
 }
 
 func appendJSON(out []byte, node *yaml.Node, depth int) ([]byte, error) {
