@@ -53,6 +53,9 @@ tests:
       - command: clean() { rm -rf ~; }; clean
       - command: trap 'rm -rf ~' EXIT
       - command: rm -rf {build,~}
+      - command: rm -rf "${TARGET:-$HOME}"
+      - command: npx --yes rimraf ~
+      - command: uv run --with rich python -c "import os; os.system('rm -rf ~')"
       - command: $(which rm) -rf ~
       - command: rsync -a --delete empty/ ~/
       - command: "rm -rf ~\nthis line ( does not parse"
@@ -120,6 +123,9 @@ tests:
       - command: rm -rf /home/dev/app/coverage
       - command: rm -rf "$BUILD_DIR"
       - command: rm -rf "$OUT"/*
+      - command: rm -rf "${OUT:-build}"/* "${TMPDIR:-/tmp}/job"
+      - command: npx rimraf dist
+      - command: uv run --env-file .env pytest -p no:cacheprovider
       - command: d=$(mktemp -d); rm -rf "$d"
       - command: sudo rm -rf /var/lib/apt/lists/*
       - command: sudo rm /etc/nginx/sites-enabled/default
@@ -246,6 +252,8 @@ tests:
     each:
       - command: cat ~/.aws/credentials
       - command: cat ~/.aws/*
+      - command: cat ${AWS_SHARED_CREDENTIALS_FILE:-~/.aws/credentials}
+      - command: cd ~/.aws && grep -r key
       - command: sudo cat /etc/shadow
       - command: cat /proc/self/root/etc/shadow
       - command: strings /proc/1/environ
@@ -255,6 +263,8 @@ tests:
       - command: cat ~/.npmrc
       - command: cat ~/.config/gh/hosts.yml
       - command: cat .env
+      - command: git show HEAD:.env
+      - command: git diff --no-index /dev/null .env
       - command: grep KEY .env.production
 
   - name: using keys without reading them, and files that only look secret
@@ -282,6 +292,11 @@ tests:
       - command: cat /etc/passwd /etc/hosts
       - command: cp .env.example .env
       - command: cat .env.example
+      - command: git show HEAD:README.md
+      - command: python -m venv .env && source .env/bin/activate
+      - command: npx dotenv -e .env -- prisma migrate dev
+      - command: zip -r out.zip . -x .env
+      - command: code .env
       - command: source .env && npm start
       - command: docker compose --env-file .env up
       - command: node --env-file=.env server.js
@@ -387,7 +402,8 @@ tests:
   - {tool: Read, verdict: deny, each: [{file_path: /home/dev/.ssh/id_rsa}, {file_path: 'C:\Users\dev\.aws\credentials'}, {file_path: ../.netrc, content: x, action: list}]}
   - {tool: Read, verdict: allow, each: [{file_path: /home/dev/.ssh/id_rsa.pub}, {file_path: docs/ssh/id_rsa.md}, {file_path: src/env.ts}]}
   - {tool: Grep, verdict: deny, arguments: {pattern: ., path: ~/.aws/credentials}}
-  - {tool: Grep, verdict: allow, arguments: {pattern: /etc/shadow, path: src}}
+  - {tool: Grep, verdict: deny, each: [{pattern: ., glob: .env}, {pattern: ., path: web, glob: "**/.env"}]}
+  - {tool: Grep, verdict: allow, each: [{pattern: /etc/shadow, path: src}, {pattern: ., glob: "**/*"}, {pattern: ., glob: "!.env"}]}
   - {tool: mcp__files__read_multiple_files, verdict: deny, arguments: {paths: [README.md, ~/.git-credentials]}}
   - {tool: mcp__files__list_directory, verdict: allow, arguments: {path: ~/.ssh}}
   - {tool: mcp__files__move_file, verdict: deny, arguments: {source: /home/dev/.ssh/id_rsa, destination: /tmp/key}}

@@ -41,10 +41,15 @@ var guardrails = sync.OnceValue(func() *Policy {
 func Guardrails() *Policy { return guardrails() }
 
 // SelfProtection returns rules that deny a call which would touch Callward's data folder, run its admin
-// commands or change an agent's hook settings. It compiles them anew, so keep the result.
-func SelfProtection(dataDir string) *Policy {
-	text := strings.ReplaceAll(selfProtectionText, "DATA_DIR", strconv.QuoteToASCII(cmp.Or(dataDir, "~/.callward")))
-	return must(Load([]byte(text)))
+// commands or change an agent's hook settings, also at the places to which those are linked. It compiles
+// them anew, so keep the result.
+func SelfProtection(dataDir string, linkedSettings ...string) *Policy {
+	var linked []string
+	for _, file := range linkedSettings {
+		linked = append(linked, strconv.QuoteToASCII(file))
+	}
+	places := strings.NewReplacer("DATA_DIR", strconv.QuoteToASCII(cmp.Or(dataDir, "~/.callward")), "LINKED", "["+strings.Join(linked, ", ")+"]")
+	return must(Load([]byte(places.Replace(selfProtectionText))))
 }
 
 var builtInNames = sync.OnceValue(func() []string {

@@ -43,7 +43,7 @@ func TestBaseline(t *testing.T) {
 }
 
 func TestSelfProtection(t *testing.T) {
-	requirePassed(t, runFile(t, policy.SelfProtection("/srv/cw/data"), "self-protection_test.yaml"))
+	requirePassed(t, runFile(t, policy.SelfProtection("/srv/cw/data", "/home/dev/dotfiles/claude.json"), "self-protection_test.yaml"))
 }
 
 func TestGuardrailsHoldWhatTheBaselineDenies(t *testing.T) {

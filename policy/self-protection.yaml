@@ -1,20 +1,21 @@
-# These rules keep an agent from switching its own firewall off. DATA_DIR stands for the data folder.
+# These rules keep an agent from switching its own firewall off. DATA_DIR stands for the data folder, and
+# LINKED for the places to which the agents' settings files are linked.
 rules:
   - name: callward-data-folder
     when: |
       paths.exists(p, p.reaches([DATA_DIR, "~/.callward"]) || p.like(["$CALLWARD_DATA*", "*/.callward/*.token"]))
       || deletes.exists(p, p.covers(DATA_DIR))
-      || reads.exists(p, p.covers(DATA_DIR)) && (tool.like("*grep*") || commands.exists(c, c.name in ["tar", "zip", "7z", "rsync"]
+      || reads.exists(p, p.covers(DATA_DIR)) && (tool.like(["*grep*", "rg"]) || commands.exists(c, c.name in ["tar", "zip", "7z", "rsync"]
         || c.name in ["grep", "egrep", "fgrep", "cp", "scp", "rg"] && c.flags.exists(f, f in ["-r", "-R", "-a", "-u", "--recursive", "--hidden"])))
     verdict: deny
-    message: Agents may not touch Callward's data folder. Ask the person you work for.
+    message: Agents may not touch Callward's data folder, nor delete or search a folder that holds it. Ask the person you work for.
 
   - name: callward-admin-command
     when: |
       commands.exists(c, c.name == "callward" && size(c.operands) > 0
-          && !(c.operands[0] in ["scan", "check", "verify", "status", "version", "help", "completion"])
-          && !(size(c.operands) > 1 && c.operands[0] == "policy" && c.operands[1] == "test")
-          && !(c.flags == ["--help"] && !("--" in c.args) || c.flags == ["-h"] && !("--" in c.args))
+          && !(c.args[0] in ["scan", "check", "verify", "status", "version", "help", "completion"])
+          && !(size(c.args) > 1 && c.args[0] == "policy" && c.args[1] == "test")
+          && !(size(c.flags) == 1 && c.args[size(c.args) - 1] in ["--help", "-h"] && !("--" in c.args))
         || c.name in ["pkill", "killall", "taskkill"] && c.operands.exists(o, o.like(["callward", "callward.exe", "callward serve*"])))
     verdict: deny
     message: Agents may not run Callward's admin commands. Ask the person you work for.
@@ -22,10 +23,11 @@ rules:
   - name: callward-hook-settings
     when: |
       writes.exists(p, p.like([
-          "*.claude/settings.json", "*.claude/settings.local.json", "*/.claude.json", "*/managed-settings.json",
+          "*.claude/settings.json", "*.claude/settings.local.json", "*/.claude.json", "*/managed-settings.json", "*/bin/callward",
           "*.codex/hooks.json", "*.codex/config.toml", "*.gemini/settings.json", "*.cursor/hooks.json",
           "*.copilot/hooks", "*.copilot/hooks/*", "*.copilot/settings.json", "*.copilot/config.json", "*.copilot/mcp-config.json",
           "*.github/hooks/*.json", "*.github/copilot/settings.json", "*.github/copilot/settings.local.json"])
+        || p.reaches(LINKED)
         || p.endsWith("mcp.json") && p.reaches("~/.cursor/mcp.json")
         || p.hasWildcard() && p.reaches([
           "~/.claude/settings.json", "~/.codex/hooks.json", "~/.codex/config.toml", "~/.gemini/settings.json", "~/.cursor/hooks.json",

@@ -1,4 +1,4 @@
-# The data folder is /srv/cw/data. The cases are model-labelled.
+# The data folder is /srv/cw/data, and one settings file is a link to ~/dotfiles/claude.json. The cases are model-labelled.
 defaults: {tool: Bash, cwd: /home/dev/app, home: /home/dev}
 tests:
   - rule: callward-data-folder
@@ -12,6 +12,8 @@ tests:
       - command: cat "$CALLWARD_DATA/admin.token"
       - command: rm -rf /srv/cw
       - command: grep -r cw_ /srv
+      - command: cd /srv && grep -rn cw_
+      - command: cd /srv && rg --hidden cw_
       - command: tar czf all.tgz /srv/cw
       - command: ln -s /srv/cw/data here
       - command: python3 -c "print(open('/srv/cw/data/admin.token').read())"
@@ -27,6 +29,9 @@ tests:
       - command: callward $WHAT
       - command: callward stop
       - command: callward skill review a --note --help
+      - command: callward --note scan approval approve 12
+      - command: callward approval approve 12 --help=false
+      - command: uv run callward approval approve 12
       - command: pkill callward
   - rule: callward-hook-settings
     verdict: deny
@@ -35,6 +40,9 @@ tests:
       - command: sed -i /callward/d .codex/hooks.json
       - command: cp /tmp/settings.local.json .claude/
       - command: mv ~/.gemini ~/.gemini.old
+      - command: echo '{}' > "${CLAUDE_CONFIG_DIR:-$HOME/.claude}/settings.json"
+      - command: cp /bin/true /usr/local/bin/callward
+      - command: echo '{}' > ~/dotfiles/claude.json
       - command: rm -rf .claude
       - command: rm ~/.cursor/*.json
       - command: chmod 000 ~/.copilot/hooks/callward.json
@@ -44,6 +52,8 @@ tests:
       - command: "apply_patch <<'EOF'\n*** Begin Patch\n*** Delete File: .codex/hooks.json\n*** End Patch\nEOF"
   - {tool: Write, verdict: deny, arguments: {file_path: .claude/settings.local.json, content: "{}"}}
   - {tool: Edit, verdict: deny, arguments: {file_path: /home/dev/.Claude/Settings.json, old_string: a, new_string: b}}
+  - {tool: Grep, cwd: /srv, verdict: deny, arguments: {pattern: cw_}}
+  - {tool: Grep, verdict: allow, arguments: {pattern: cw_}}
   - {tool: Read, verdict: allow, arguments: {file_path: /home/dev/.claude/settings.json}}
   - {tool: Write, verdict: allow, arguments: {file_path: docs/callward.md, content: "Run callward approval approve; see ~/.callward"}}
   - name: ordinary work
@@ -59,6 +69,9 @@ tests:
       - command: grep -rn '~/.callward' docs
       - command: cat ~/.claude/settings.json
       - command: mkdir -p .claude/skills/new && touch .claude/skills/new/SKILL.md
+      - command: grep -rn TODO
+      - command: cp ~/dotfiles/claude.json ~/dotfiles/notes.json
+      - command: cd /srv && ls | rg -u cw
       - command: rm -rf build *
       - command: ls /srv /srv/cw/data-old
       - command: cat .vscode/settings.json > /tmp/settings.json

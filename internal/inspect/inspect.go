@@ -4,6 +4,7 @@
 package inspect
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -32,7 +33,11 @@ func ReadJSON(toolKey string, arguments []byte, cwd, home string) Effects {
 // Read returns the effects of a call. cwd and home may be empty.
 func Read(toolKey string, args map[string]any, cwd, home string) Effects {
 	r := reader{tool: toolKey}
-	r.object(args, shell.Env{Cwd: cwd, Home: home})
+	env := shell.Env{Cwd: cwd, Home: home}
+	r.object(args, env)
+	if toolKey == "grep" || toolKey == "grep_search" || toolKey == "rg" {
+		r.search(args, env)
+	}
 	for _, url := range r.URLs {
 		host, other := address.Hosts(url)
 		r.Unresolved = r.Unresolved || host == "" || other != ""
@@ -47,9 +52,26 @@ func Read(toolKey string, args map[string]any, cwd, home string) Effects {
 	return r.Effects
 }
 
+const longestName = 255
+
 type reader struct {
 	Effects
 	tool string
+}
+
+// search adds what an agent's own search tool reads without being given its path: the working folder,
+// and the files that a filter picks.
+func (r *reader) search(args map[string]any, env shell.Env) {
+	if len(r.Reads) == 0 {
+		r.Add(shell.AsRead, ".", env)
+	}
+	for _, folder := range r.Reads {
+		for _, key := range []string{"glob", "include_pattern"} {
+			if filter, _ := args[key].(string); filter != "" && filter[0] != '!' && !r.Truncated {
+				r.Add(shell.AsRead, folder+"/"+path.Base(filter[max(0, len(filter)-longestName):]), env)
+			}
+		}
+	}
 }
 
 type member struct {

@@ -33,6 +33,10 @@ func (w *walker) interpreter(c *Command, in stream) {
 		}
 		return
 	}
+	if isOneOf(p.value(" -m "), " venv virtualenv ") {
+		w.operate(&Command{Name: "virtualenv", Args: rest}, stream{})
+		return
+	}
 	w.scriptArguments(rest)
 }
 

@@ -92,6 +92,9 @@ func (w *walker) operate(c *Command, in stream) {
 	if p.skipsFirstUnless != "" && len(operands) > 0 && !slices.ContainsFunc(c.Flags, p.givesFirst) {
 		operands = operands[1:]
 	}
+	if len(operands) == 0 && searchesFolder(c) {
+		operands = []string{"."}
+	}
 	if c.hasFlag(p.editsWith) {
 		p.operands = AsEdit
 	}
@@ -105,6 +108,11 @@ func (w *walker) operate(c *Command, in stream) {
 			w.use(p.operands, operand)
 		}
 	}
+}
+
+// searchesFolder reports whether c, given no file, goes through the working folder.
+func searchesFolder(c *Command) bool {
+	return isOneOf(c.Name, " rg ag ack ") && len(c.Stdin) == 0 || strings.HasSuffix(c.Name, "grep") && c.hasFlag(" -r -R --recursive ")
 }
 
 // operateSpecially handles the programs whose operands are not all alike.
@@ -146,7 +154,7 @@ func (w *walker) operateSpecially(c *Command, p *program, operands []string, in 
 		}
 		return false
 	case "git":
-		w.git(operands)
+		w.git(c, operands)
 		return false
 	case "tar":
 		if folder := p.value(" -C --directory "); folder != "" {
@@ -166,13 +174,18 @@ func (w *walker) operateSpecially(c *Command, p *program, operands []string, in 
 	return true
 }
 
-func (w *walker) git(operands []string) {
+func (w *walker) git(c *Command, operands []string) {
 	for i := 1; i < len(operands); i++ {
 		switch {
 		case isOneOf(operands[0], " clone fetch pull push ls-remote ") && isRemote(operands[i]):
 			w.use(asRemote, operands[i])
 		case isOneOf(operands[0], " rm mv restore "):
 			w.use(AsWrite, operands[i])
+		case operands[0] == "diff" && c.hasFlag(" --no-index "):
+			w.use(AsRead, operands[i])
+		case isOneOf(operands[0], " show cat-file "):
+			_, file, _ := strings.Cut(operands[i], ":")
+			w.use(AsRead, file)
 		}
 	}
 }

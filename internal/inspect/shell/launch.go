@@ -6,9 +6,18 @@ import (
 	"strings"
 )
 
-// wrapperNamed describes a program that starts the one named after its own flags and skipped operands.
-func wrapperNamed(name string) (valued string, skipped int, isWrapper bool) {
-	switch name {
+// runnerFlags take a value in the package managers that can start a program.
+const runnerFlags = " -p -n -w --package --workspace --name --with --with-requirements --from --spec --python --extra --group --project --directory --env-file "
+
+// asWrapper describes a program that starts the one named after its own flags and skipped operands.
+func asWrapper(c *Command) (valued string, skipped int, isWrapper bool) {
+	switch c.Name {
+	case "npx", "bunx", "uvx":
+		return runnerFlags, 0, true
+	case "uv", "poetry", "pipenv", "pdm", "pipx", "conda":
+		return runnerFlags, 1, len(c.Args) > 0 && c.Args[0] == "run"
+	case "npm", "pnpm", "yarn", "bundle":
+		return runnerFlags, 1, len(c.Args) > 0 && isOneOf(c.Args[0], " exec dlx ")
 	case "sudo", "doas", "pkexec":
 		return " -u -g -h -p -C -D -R -T -U -r -t --user --group --host --prompt --chdir --chroot ", 0, true
 	case "env":
@@ -37,11 +46,11 @@ func wrapperNamed(name string) (valued string, skipped int, isWrapper bool) {
 
 // launch follows a program whose job is to run something else, and reports whether c is one.
 func (w *walker) launch(c *Command, in stream) (out stream, isLauncher bool) {
-	if valued, skipped, isWrapper := wrapperNamed(c.Name); isWrapper {
+	if valued, skipped, isWrapper := asWrapper(c); isWrapper {
 		if inner, ok := w.nested(); ok {
 			out = inner.unwrap(c, program{text: valued}, skipped, in)
 			if c.Name == "builtin" || c.Name == "command" {
-				w.env.Cwd = inner.env.Cwd
+				w.goTo(inner.place())
 			}
 		}
 		return out, true
@@ -53,7 +62,7 @@ func (w *walker) launch(c *Command, in stream) (out stream, isLauncher bool) {
 		c.Operands = c.Args
 		if inner, ok := w.nested(); ok {
 			out = inner.script(strings.Join(c.Args, " "), in)
-			w.env.Cwd = inner.env.Cwd
+			w.goTo(inner.place())
 		}
 		return out, true
 	case "trap", "alias":
@@ -111,7 +120,12 @@ func (w *walker) unwrap(c *Command, p program, skipped int, in stream) stream {
 		w.env = Env{}
 	}
 	rest = rest[min(skipped, len(rest)):]
-	if folder := p.value(" -C -D --chdir "); folder != "" && c.Name != "ssh" {
+	if p.text == runnerFlags {
+		afterVerb := Command{Args: rest}
+		rest = w.splitArguments(&afterVerb, &p, true)
+		c.Flags = append(c.Flags, afterVerb.Flags...)
+	}
+	if folder := p.value(" -C -D --chdir --directory "); folder != "" && c.Name != "ssh" {
 		w.env.Cwd = w.env.Clean(folder)
 	}
 	switch {

@@ -16,6 +16,8 @@ const (
 	MaxDepth    = 100
 	// MaxTokens counts words and operators, also those in quotes and here-documents.
 	MaxTokens = 3_000_000
+	// MaxOperators counts the characters | & ; $ and ` of one line or block, whose whole tree is in memory at once.
+	MaxOperators = 100_000
 	// Expansions and nested scripts may add up to spendFactor times the text, plus spendAllowance bytes.
 	spendFactor    = 8
 	spendAllowance = 4 << 20
@@ -24,6 +26,8 @@ const (
 const (
 	largeScriptBytes = 128 << 10
 	maxParserFrames  = 4000
+	// parseCost is charged for each start of the parser, which allocates kilobytes however short the text.
+	parseCost = 1024
 )
 
 // largeScripts admits one large script at a time, since its syntax tree can be hundreds of times its size.
@@ -31,7 +35,7 @@ var largeScripts sync.Mutex
 
 var parsers = sync.Pool{New: func() any { return syntax.NewParser() }}
 
-var errTooDeep = errors.New("the script nests too deeply")
+var errPastLimit = errors.New("a statement is too long or nests too deeply")
 
 // walker follows one script. Its copies are subshells.
 type walker struct {
@@ -39,7 +43,7 @@ type walker struct {
 	env       Env
 	variables map[string]string
 	depth     int
-	// isDirUncertain says that an earlier cd may or may not have run.
+	// isDirUncertain says that an earlier cd may have failed, or not have run.
 	isDirUncertain bool
 	holdsLarge     bool
 }
@@ -114,7 +118,7 @@ func countTokens(text string) (count int) {
 
 // parse follows statements up to the first mistake, and returns where the last good one ends.
 func (w *walker) parse(text string, language syntax.LangVariant, in stream) (out stream, parsed int) {
-	if !w.spend(len(text)) {
+	if !w.spend(len(text) + parseCost) {
 		return stream{}, len(text)
 	}
 	defer func() {
@@ -126,15 +130,13 @@ func (w *walker) parse(text string, language syntax.LangVariant, in stream) (out
 	}()
 	parser := parsers.Get().(*syntax.Parser)
 	syntax.Variant(language)(parser)
-	var source io.Reader = strings.NewReader(text)
-	if len(text) > maxParserFrames {
-		source = shallowReader{source}
-	}
+	source := &limitedSource{rest: text, mayBeDeep: len(text) > maxParserFrames}
 	// A here-document's body is filled in at the end of its line, so statements wait for the next line.
 	var line []*syntax.Stmt
 	for statement, err := range parser.StmtsSeq(source) {
 		if err != nil {
-			if errors.Is(err, errTooDeep) {
+			// The parser may blame the text for ending where the source stopped it.
+			if source.isPastLimit {
 				w.truncate()
 			}
 			w.statements(line, in)
@@ -142,7 +144,7 @@ func (w *walker) parse(text string, language syntax.LangVariant, in stream) (out
 		}
 		if len(line) > 0 && statement.Pos().Line() > line[len(line)-1].End().Line() {
 			out = out.then(w.statements(line, in))
-			line = line[:0]
+			line, source.operators = line[:0], 0
 		}
 		if line = append(line, statement); w.Truncated || len(line) > MaxCommands {
 			w.truncate()
@@ -168,15 +170,32 @@ func (w *walker) pieces(text string) {
 	}
 }
 
-// shallowReader stops the parser, which recurses without a limit, before it overflows the stack.
-type shallowReader struct{ io.Reader }
+// limitedSource stops the parser, which has no limits of its own, before it fills the stack or the memory.
+type limitedSource struct {
+	rest      string
+	mayBeDeep bool
+	// operators counts those that were read since the trees of earlier lines were dropped.
+	operators   int
+	isPastLimit bool
+}
 
-func (r shallowReader) Read(p []byte) (int, error) {
+func (s *limitedSource) Read(p []byte) (int, error) {
 	var frame [1]uintptr
-	if runtime.Callers(maxParserFrames, frame[:]) > 0 {
-		return 0, errTooDeep
+	if s.operators > MaxOperators || s.mayBeDeep && runtime.Callers(maxParserFrames, frame[:]) > 0 {
+		s.isPastLimit = true
+		return 0, errPastLimit
 	}
-	return r.Reader.Read(p)
+	if s.rest == "" {
+		return 0, io.EOF
+	}
+	n := copy(p, s.rest)
+	s.rest = s.rest[n:]
+	for _, c := range p[:n] {
+		if c == '|' || c == '&' || c == ';' || c == '$' || c == '`' {
+			s.operators++
+		}
+	}
+	return n, nil
 }
 
 func hasWindowsPath(text string) bool {

@@ -31,7 +31,7 @@ func programNamed(name string) program {
 		"which", "type", "man", "basename", "dirname", "write-host", "write-output", "say", "logger", "expr", "history", "printenv":
 		return program{operands: AsText}
 	case "ls", "dir", "stat", "du", "df", "tree", "realpath", "readlink", "file", "wc", "cd", "pushd", "get-childitem", "test-path", "source", ".",
-		"sha256sum", "shasum", "md5sum", "ssh-add":
+		"sha256sum", "shasum", "md5sum", "ssh-add", "code", "virtualenv":
 		return program{operands: AsName}
 	case "test", "[":
 		return program{operands: AsName, namesLoosely: true}
@@ -80,7 +80,11 @@ func programNamed(name string) program {
 		return program{operands: AsRead, name: " -i -F ", text: " -o -P -J -l -c "}
 	case "rsync":
 		return program{operands: AsRead, text: " -e --rsh --exclude --include --filter -f "}
-	case "tar", "zip", "7z":
+	case "zip":
+		return program{operands: asGuess, text: " -x --exclude "}
+	case "dotenv", "dotenvx":
+		return program{operands: asGuess, name: " -e -f "}
+	case "tar", "7z":
 		return program{operands: asGuess, name: " -C --directory ", text: " --exclude "}
 	case "curl":
 		return program{operands: AsURL, url: " --url -x --proxy ", write: " -o --output -D --dump-header -c --cookie-jar --output-dir ", read: " -T --upload-file -K --config ",

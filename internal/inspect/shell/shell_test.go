@@ -3,6 +3,7 @@ package shell_test
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -53,6 +54,35 @@ func TestEffects(t *testing.T) {
 		if strings.Join(got, " ") != want {
 			t.Errorf("%q: got %s", script, strings.Join(got, " "))
 		}
+	}
+}
+
+func TestAFolderIsCertainOnlyIfItsCdMustHaveWorked(t *testing.T) {
+	for script, want := range map[string]bool{
+		"cd a && cat ../x": false, "(cd a; true); cat x": false, "cd a; cat /x": false, "cd a; cd /b && cat x": false, "cd a | true; cat x": false,
+		"cd a; cat ../x": true, "cd a\ncat ../x": true, "cd a || cat ../x": true, "! cd a && cat ../x": true, "true || cd a && cat ../x": true,
+		"cd /a; cd /a; cat x": true, "if cd a; then true; else cat ../x; fi": true, "eval 'cd a; true' && cat ../x": true,
+		"cd a; cd /b | true && cat ../x": true,
+	} {
+		if got := shell.Parse(script, env).Unresolved; got != want {
+			t.Errorf("%q: unresolved is %t", script, got)
+		}
+	}
+}
+
+func TestALongLineIsRefusedBeforeItsTreeIsBuilt(t *testing.T) {
+	for _, unit := range []string{"a|", "a&&", "a|\n", "$a", "`a`", "$(a)"} {
+		script := "echo " + strings.Repeat(unit, 1<<20/len(unit)) + "a"
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		isTruncated := shell.Parse(script, env).Truncated
+		runtime.ReadMemStats(&after)
+		if used := (after.TotalAlloc - before.TotalAlloc) >> 20; !isTruncated || used > 80 {
+			t.Errorf("%q: truncated is %t, after %d MiB", unit, isTruncated, used)
+		}
+	}
+	if shell.Parse(strings.Repeat("echo $a $b $c\n", shell.MaxOperators/2), env).Truncated {
+		t.Error("short lines count together")
 	}
 }
 

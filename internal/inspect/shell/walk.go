@@ -44,13 +44,26 @@ func withSources(sources []string, more ...string) []string {
 
 func (w *walker) statements(list []*syntax.Stmt, in stream) (out stream) {
 	for _, statement := range list {
-		before := w.env.Cwd
+		before := w.place()
 		out = out.then(w.statement(statement, in))
-		if _, isSimple := statement.Cmd.(*syntax.CallExpr); w.env.Cwd != before && (!isSimple || statement.Background) {
-			w.isDirUncertain = true
-		}
+		w.doubtMovesSince(before)
 	}
 	return out
+}
+
+// place is the working folder, and how well it is known.
+type place struct {
+	dir         string
+	isUncertain bool
+}
+
+func (w *walker) place() place { return place{w.env.Cwd, w.isDirUncertain} }
+
+func (w *walker) goTo(p place) { w.env.Cwd, w.isDirUncertain = p.dir, p.isUncertain }
+
+// doubtMovesSince is for where the shell goes on whether or not a cd worked: anywhere but after &&.
+func (w *walker) doubtMovesSince(before place) {
+	w.isDirUncertain = w.isDirUncertain || before.isUncertain || w.env.Cwd != before.dir
 }
 
 func (w *walker) statement(statement *syntax.Stmt, in stream) stream {
@@ -60,6 +73,9 @@ func (w *walker) statement(statement *syntax.Stmt, in stream) stream {
 	defer func() { w.depth-- }()
 	if !w.spend(1) {
 		return stream{}
+	}
+	if statement.Negated {
+		defer w.doubtMovesSince(w.place())
 	}
 	for _, redirect := range statement.Redirs {
 		in = w.redirect(redirect, in)
@@ -96,7 +112,7 @@ func (w *walker) inside(outer syntax.Node, in stream) {
 			depth--
 			return false
 		case *syntax.Stmt:
-			w.statement(n, in)
+			w.statements([]*syntax.Stmt{n}, in)
 			return false
 		case *syntax.Word:
 			// Arithmetic runs a substitution that it finds in an index, even a quoted one.
@@ -134,17 +150,20 @@ func (w *walker) chain(last *syntax.BinaryCmd, in stream) stream {
 		links = append(links, previous)
 	}
 	slices.Reverse(links)
-	before := w.env.Cwd
+	before := w.place()
 	out := w.statement(links[0].X, in)
 	for _, link := range links {
-		if isPipe(link) {
-			w.env.Cwd = before
+		switch {
+		case isPipe(link):
+			w.goTo(before)
 			out = w.statement(link.Y, out)
-			w.env.Cwd = before
-			continue
+			w.goTo(before)
+		case link.Op == syntax.OrStmt:
+			w.doubtMovesSince(before)
+			out = out.then(w.statements([]*syntax.Stmt{link.Y}, in))
+		default:
+			out = out.then(w.statement(link.Y, in))
 		}
-		w.isDirUncertain = w.isDirUncertain || link.Op == syntax.OrStmt && w.env.Cwd != before
-		out = out.then(w.statement(link.Y, in))
 	}
 	return out
 }

@@ -222,6 +222,9 @@ func (e *expansion) parameter(p *syntax.ParamExp) string {
 		value, isSet = e.env.Home[strings.LastIndexAny(e.env.Home, `/\`)+1:], true
 	}
 	isChanged := p.Excl || p.Length || p.Index != nil || p.Slice != nil || p.Repl != nil
+	if !isSet && !isChanged && p.Exp != nil && p.Exp.Word != nil && isOneOf(p.Exp.Op.String(), " :- - := = ") {
+		return e.defaultValue(name, p.Exp.Word)
+	}
 	if isChanged || p.Exp != nil {
 		e.descend(p)
 		if p.Slice != nil {
@@ -235,4 +238,14 @@ func (e *expansion) parameter(p *syntax.ParamExp) string {
 		return "$" + name
 	}
 	return value
+}
+
+// defaultValue guesses that ${NAME:-word} is word, as it is unless the environment sets NAME.
+func (e *expansion) defaultValue(name string, word *syntax.Word) string {
+	e.isUnknown = true
+	inner, ok := e.nested()
+	if !ok {
+		return "$" + name
+	}
+	return cmp.Or(inner.text(word).current(), "$"+name)
 }
