@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -156,7 +157,7 @@ func newPolicyRollbackCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rollback [VERSION]",
 		Short: "Put an earlier version in force again, as a new version",
-		Long:  "Without VERSION, it is the one before the current one. No version is ever removed.",
+		Long:  "Without VERSION, it is the latest one that differs from the current one. No version is ever removed.",
 		Example: `
   callward policy rollback
   callward policy rollback 3 --name support`,
@@ -186,12 +187,13 @@ func rollbackTarget(cmd *cobra.Command, server *client.Client, name string, args
 		}
 		return version, nil
 	}
-	latest, err := server.PolicyHistory(cmd.Context(), name, wire.Paging{Limit: 2})
-	if err != nil {
-		return 0, err
+	// A pipeline may have applied the same text many times.
+	current, text, err := policyText(cmd, server, name, 0)
+	for version := current.Version - 1; err == nil && version > 0; version-- {
+		var earlier string
+		if _, earlier, err = policyText(cmd, server, name, version); err == nil && earlier != text {
+			return version, nil
+		}
 	}
-	if len(latest.Items) < 2 {
-		return 0, fmt.Errorf("the policy %s has no earlier version", name)
-	}
-	return latest.Items[1].Version, nil
+	return 0, cmp.Or(err, fmt.Errorf("the policy %s has no earlier version that differs", name))
 }
