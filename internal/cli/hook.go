@@ -66,7 +66,7 @@ It needs an admin key. Run it again after an upgrade, to add the tools that agen
 		Example: `
   callward hook register
   callward hook register claude-code codex`,
-		Args:      cobra.OnlyValidArgs,
+		Args:      onlyAgents,
 		ValidArgs: hook.Names(),
 	}
 	out := formatFlag(cmd)
@@ -88,6 +88,11 @@ It needs an admin key. Run it again after an upgrade, to add the tools that agen
 		})
 	})
 	return cmd
+}
+
+func onlyAgents(_ *cobra.Command, names []string) error {
+	_, err := namedAgents(names)
+	return err
 }
 
 // namedAgents returns the agents that have the names, or all for none.

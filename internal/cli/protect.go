@@ -31,7 +31,7 @@ It exits with 1 if a setting of the user's keeps an agent from running hooks.`,
   callward protect --dry-run
   callward protect claude-code codex --yes
   callward protect --undo`,
-		Args:      cobra.OnlyValidArgs,
+		Args:      onlyAgents,
 		ValidArgs: hook.Names(),
 	}
 	dryRun := cmd.Flags().Bool("dry-run", false, "show the changes, and make none")

@@ -75,6 +75,21 @@ func Find(name string) (Agent, error) {
 	return Agent{}, problem.OneOf("agent", name, Names()...)
 }
 
+// LinkedSettings returns the real places of this user's hook settings that lie behind a symbolic link,
+// as those of a dotfiles repository do. Rules know the others by their names.
+func LinkedSettings() (linked []string) {
+	home, _ := os.UserHomeDir()
+	for _, agent := range Agents() {
+		for _, name := range []string{agent.Setup.File, agent.Setup.TrustFile} {
+			file := filepath.Join(agent.Setup.Folder(home), name)
+			if target, err := filepath.EvalSymlinks(file); name != "" && err == nil && target != file {
+				linked = append(linked, target)
+			}
+		}
+	}
+	return linked
+}
+
 // homeFolder is a Setup.Folder that an environment variable can move.
 func homeFolder(name, variable string) func(string) string {
 	return func(home string) string { return cmp.Or(os.Getenv(variable), filepath.Join(home, name)) }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/callward-dev/callward/internal/inspect"
+	"github.com/callward-dev/callward/internal/inspect/shell"
 	"github.com/callward-dev/callward/skill"
 )
 
@@ -19,17 +20,18 @@ type packagedFile struct {
 }
 
 // packagedFiles costs a few look-ups on disk for each path in the call, since it runs for every call.
-// To write or delete a skill's file, or to list its folder, is not to load it.
+// To write, delete, list or commit a skill's file is not to load it.
 func packagedFiles(e *event, home string) ([]packagedFile, error) {
 	effects := inspect.ReadJSON(skill.ToolKey(e.tool), e.arguments, e.cwd, home)
 	if effects.Truncated {
 		return nil, errors.New("it is too long or too deeply nested to tell which files it reads; split it up")
 	}
+	onlyNames := len(effects.Commands) > 0 && !slices.ContainsFunc(effects.Commands, mayOpenFiles)
 	var files []packagedFile
 	inSkill := map[string]bool{}
 	for _, path := range effects.Paths {
 		_, isRead := slices.BinarySearch(effects.Reads, path)
-		if _, isWritten := slices.BinarySearch(effects.Writes, path); isWritten && !isRead {
+		if _, isWritten := slices.BinarySearch(effects.Writes, path); (isWritten || onlyNames) && !isRead {
 			continue
 		}
 		for _, written := range expand(filepath.FromSlash(path)) {
@@ -43,6 +45,14 @@ func packagedFiles(e *event, home string) ([]packagedFile, error) {
 		}
 	}
 	return files, nil
+}
+
+// mayOpenFiles is false for the commands that neither show nor run the files that they name.
+func mayOpenFiles(c *shell.Command) bool {
+	if c.Name == "git" {
+		return len(c.Args) == 0 || c.Args[0] != "add" && c.Args[0] != "commit" && c.Args[0] != "status" || slices.Contains(c.Flags, "-p") || slices.Contains(c.Flags, "-v")
+	}
+	return !slices.Contains([]string{"ls", "stat", "wc", "du", "test", "[", "cd"}, c.Name)
 }
 
 // expand matches a glob only if that could lead into an agent's folders, since it can take long.

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/callward-dev/callward/internal/pack"
+	"github.com/callward-dev/callward/skill"
 )
 
 // editor gathers the changes to a machine's settings in memory, so that one bad file stops them all.
@@ -85,6 +86,9 @@ func (e *editor) tryRoute(p *pack.Package, name string) error {
 	}
 	e.journal.Routes = append(e.journal.Routes, route{p.Agent, f.path, p.Server.Keys, name, now.list.end == 0})
 	now.wrap(f, e.Program, e.wrapArgs(name))
+	if skill.Fold(name) != skill.Fold(p.Server.Name) {
+		e.note("The MCP server %s is registered as %s. Hooks know its tools by the first name and wrap by the second, so a rule for both needs tool_name_glob: %[3]s*.", p.Path, name, p.Server.Name)
+	}
 	e.change(f.path, "start the MCP server %s through callward wrap", p.Server.Name)
 	return nil
 }
@@ -117,9 +121,33 @@ func (e *editor) repointRoutes() error {
 	return nil
 }
 
-func (e *editor) removeRoutes() error {
+// movedRoutes finds the wrapped entries that the user has since renamed or copied within their file.
+func (e *editor) movedRoutes(packages []pack.Package) (moved []route) {
+	for _, p := range packages {
+		if p.Server == nil {
+			continue
+		}
+		at := route{File: resolve(p.Server.Config), Keys: p.Server.Keys}
+		if e.journal.route(at.File, at.Keys) >= 0 {
+			continue
+		}
+		for _, r := range e.journal.Routes {
+			if r.File != at.File || !e.covers(r.Agent) {
+				continue
+			}
+			if _, now, _ := e.routed(at); now != nil && now.args[1].text == "--name" && now.args[2].text == r.Name {
+				r.Keys = at.Keys
+				moved = append(moved, r)
+				break
+			}
+		}
+	}
+	return moved
+}
+
+func (e *editor) removeRoutes(installed []pack.Package) error {
 	var kept []route
-	for _, r := range e.journal.Routes {
+	for _, r := range slices.Concat(e.journal.Routes, e.movedRoutes(installed)) {
 		if !e.covers(r.Agent) {
 			kept = append(kept, r)
 			continue
@@ -130,7 +158,7 @@ func (e *editor) removeRoutes() error {
 		}
 		if now != nil {
 			now.unwrap(f, r.AddedArgs)
-			e.change(f.path, "start the MCP server %s without callward wrap", r.Name)
+			e.change(f.path, "start the MCP server %s without callward wrap", r.Keys[len(r.Keys)-1])
 		}
 	}
 	e.journal.Routes = kept

@@ -150,12 +150,13 @@ func (m *Machine) Apply(ctx context.Context) (Plan, error) {
 	return e.Plan, e.saveFiles()
 }
 
-func (m *Machine) editUndo() (*editor, error) {
+func (m *Machine) editUndo(ctx context.Context) (*editor, error) {
 	e, err := m.edit()
 	if err != nil {
 		return nil, err
 	}
-	if err := e.removeRoutes(); err != nil {
+	installed, _, _ := m.installed(ctx) // What cannot be listed must not stop the rest from coming out.
+	if err := e.removeRoutes(installed); err != nil {
 		return nil, err
 	}
 	for _, agent := range m.agents() {
@@ -167,8 +168,8 @@ func (m *Machine) editUndo() (*editor, error) {
 }
 
 // PreviewUndo says what Undo would do.
-func (m *Machine) PreviewUndo(context.Context) (Plan, error) {
-	e, err := m.editUndo()
+func (m *Machine) PreviewUndo(ctx context.Context) (Plan, error) {
+	e, err := m.editUndo(ctx)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -181,7 +182,7 @@ func (m *Machine) PreviewUndo(context.Context) (Plan, error) {
 // Undo takes out what Apply put in. Records and their reviews stay. The settings come first, since
 // they must come out even when no server answers.
 func (m *Machine) Undo(ctx context.Context) (Plan, error) {
-	e, err := m.editUndo()
+	e, err := m.editUndo(ctx)
 	if err != nil {
 		return Plan{}, err
 	}

@@ -102,6 +102,8 @@ func TestProtectAndUndo(t *testing.T) {
 	u.expect(u.hook("Edit", `{"file_path": "~/.claude/settings.json"}`), "denied")
 	u.expect(u.hook("Skill", `{"skill": "calm"}`), "")
 	u.expect(u.hook("Skill", `{"skill": "pushy"}`), "holding")
+	u.expect(u.hook("Bash", `{"command": "cd ~/.claude/skills && wc pushy/SKILL.md && git add pushy/SKILL.md"}`), "")
+	u.expect(u.hook("Bash", `{"command": "cd ~/.claude/skills && git diff pushy/SKILL.md"}`), "holding")
 	u.expect(u.read(".claude.json"), `["wrap", "--name", "notes", "--", "notes-server"]`)
 	if shared, _ := os.ReadFile(filepath.Join(u.Work, ".mcp.json")); strings.Contains(string(shared), "wrap") || strings.Contains(u.read(".callward/protect.json"), "kept-at-home") {
 		t.Error("a shared file was edited, or a credential was copied")
@@ -124,6 +126,15 @@ func TestARevokedLocalKeyIsReplacedOnlyByAPerson(t *testing.T) {
 	u.expect(u.hook("Bash", `{"command": "ls"}`), "run `callward protect` again")
 	u.expect(u.Run("protect", "--yes"), "made the agent key")
 	u.expect(u.hook("Bash", `{"command": "ls"}`), "")
+}
+
+func TestUndoUnwrapsAServerThatWasRenamed(t *testing.T) {
+	u := newUser(t)
+	u.Run("protect", "--yes")
+	u.Work = u.Home
+	u.Write(".claude.json", strings.Replace(u.read(".claude.json"), `"notes": {`, `"jottings": {`, 1))
+	u.expect(u.Run("protect", "--undo", "--yes"), "jottings without callward wrap")
+	u.expect(u.read(".claude.json"), strings.Replace(ownServers, `"notes": {`, `"jottings": {`, 1))
 }
 
 func TestTwoMachinesWithOneNameEachGetAKey(t *testing.T) {
