@@ -37,8 +37,8 @@ func echoCalls(tool string) []exchange {
 func guardEcho(n *node, connection string) (token string) {
 	workload{rules: 999, skills: 100}.install(n)
 	policy := must(n.admin.Policy(n.b.ctx, wire.DefaultPolicy))
-	rules := append(policy.Rules, wire.Rule{Name: "large", ToolNameGlob: "echo.*", When: "args.amount > 500", Verdict: wire.Deny})
-	must(n.admin.PutPolicy(n.b.ctx, wire.DefaultPolicy, must(json.Marshal(wire.Policy{Rules: rules}))))
+	policy.Rules = append(policy.Rules, wire.Rule{Name: "large", ToolNameGlob: "echo.*", When: "args.amount > 500", Verdict: wire.Deny})
+	must(n.admin.PutPolicy(n.b.ctx, wire.DefaultPolicy, must(json.Marshal(wire.Policy{Rules: policy.Rules}))))
 	n.register(`{"name":"echo","kind":"mcp_server","source":"byo_mcp","mode":"allow"` + connection + `}`)
 	return n.agentToken()
 }

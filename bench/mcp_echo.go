@@ -95,7 +95,7 @@ func serveEchoStdio(string, []string) error {
 }
 
 func serveReverseProxy(address string, args []string) error {
-	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(args[0])))
+	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(args[0]))) //nolint:gosec // the suite's own echo server
 	// With the default of two idle connections it would spend its time connecting.
 	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 256}
 	return listenAndServe(address, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
