@@ -164,7 +164,7 @@ CREATE TABLE event_terms (
     workspace_id BIGINT NOT NULL,
     term         TEXT   NOT NULL,
     block        BIGINT NOT NULL,
-    -- The offsets in the block of the events that have the term, two bytes each.
+    -- The block's events that have the term, four bytes each: part of the value's hash, and the offset.
     offsets      BYTEA  NOT NULL,
     PRIMARY KEY (workspace_id, term, block)
 ){{clustered}};
