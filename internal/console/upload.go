@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"mime"
@@ -32,7 +33,7 @@ func showUpload(v *visit, result *uploadResult) error {
 }
 
 func (c *Console) upload(v *visit) error {
-	uploads, source := uploadsOf(v), skill.Source(v.field("source"))
+	uploads := uploadsOf(v)
 	if len(uploads) == 0 {
 		return problem.New(problem.StatusInvalid, "choose a file or a folder, or paste some text")
 	}
@@ -44,11 +45,14 @@ func (c *Console) upload(v *visit) error {
 	if len(found.Packages) == 0 {
 		return problem.New(problem.StatusInvalid, "found no skill, plugin, MCP server or record in that")
 	}
+	if len(found.Packages) > 1 && v.field("name") != "" {
+		return problem.Invalid("name", "names one package, and there are %d; leave it empty", len(found.Packages))
+	}
 	result := &uploadResult{Unread: found.Skipped}
 	for i := range found.Packages {
 		p := &found.Packages[i]
-		if one, err := c.register(v, p, source); err != nil {
-			result.Unread = append(result.Unread, pack.Note{Path: strings.TrimPrefix(p.Path, "upload#"), Message: c.Explain(v.Request, err).Detail})
+		if one, err := c.register(v, p); err != nil {
+			result.Unread = append(result.Unread, pack.Note{Path: shownPath(p), Message: c.Explain(v.Request, err).Detail})
 		} else {
 			result.Added = append(result.Added, one)
 		}
@@ -63,18 +67,28 @@ func (c *Console) upload(v *visit) error {
 	return showUpload(v, result)
 }
 
-func (c *Console) register(v *visit, p *pack.Package, source skill.Source) (added, error) {
+func (c *Console) register(v *visit, p *pack.Package) (added, error) {
 	record, err := p.Load()
 	if err != nil {
 		return added{}, problem.New(problem.StatusInvalid, "%v", err)
 	}
+	if record.Name = cmp.Or(v.field("name"), record.Name); record.Name == pack.Nameless {
+		return added{}, problem.New(problem.StatusInvalid, "no name could be read from it; give it one under Name")
+	}
 	// Uploads come from no place, so one that has an earlier one's kind and name is its next version.
 	record.Origin = "upload:" + string(record.Kind) + "/" + record.Name
-	if source == skill.SourceRegistry {
-		record.Source = source
+	if v.field("source") == string(skill.SourceRegistry) {
+		record.Source = skill.SourceRegistry
 	}
 	reply, outcome, err := pack.Register(v.ctx, registryAs{c.Registry, v.caller}, record)
 	return added{reply, outcome}, err
+}
+
+func shownPath(p *pack.Package) string {
+	if p.Path == "." || strings.HasPrefix(p.Path, pack.Nameless) {
+		return ""
+	}
+	return strings.TrimPrefix(p.Path, "upload#")
 }
 
 func uploadsOf(v *visit) []pack.Upload {
@@ -90,9 +104,9 @@ func uploadsOf(v *visit) []pack.Upload {
 	if text == "" || len(uploads) > 0 {
 		return uploads
 	}
-	name := "pasted.md"
+	name := pack.Nameless + ".md"
 	if strings.ContainsAny(text[:1], "{[/") {
-		name = "pasted.json"
+		name = pack.Nameless + ".json"
 	}
 	return []pack.Upload{{Path: name, Size: int64(len(text)), Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil }}}
 }

@@ -4,9 +4,14 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path"
+	"strings"
 
 	"github.com/callward-dev/callward/skill"
 )
+
+// Nameless is the name of an uploaded package that gives itself none, and has no file or folder to take one from.
+const Nameless = "nameless-upload"
 
 // Upload is a file that came from another machine.
 type Upload struct {
@@ -20,17 +25,23 @@ type Upload struct {
 // is looked for on this machine.
 func FindUploaded(ctx context.Context, files []Upload) (*Found, error) {
 	found, uploaded := &Found{}, newIndex("upload", maxArchiveEntries)
+	var last place
 	for _, file := range files {
-		if err := uploaded.add(file.Path, &node{size: file.Size, open: file.Open}); err != nil {
+		name := file.Path
+		if !strings.Contains(name, "/") {
+			name = Nameless + "/" + name
+		}
+		last = place{uploaded, path.Clean("/" + name), file.Path}
+		if err := uploaded.add(name, &node{size: file.Size, open: file.Open}); err != nil {
 			return nil, err
 		}
 	}
-	s, top := &search{ctx: ctx, found: found, source: skill.SourcePrivate}, place{uploaded, "/", "upload"}
+	s := &search{ctx: ctx, found: found, source: skill.SourcePrivate}
 	var err error
 	if len(files) == 1 {
-		err = s.namedFile(top.join(files[0].Path))
+		err = s.namedFile(last)
 	} else {
-		err = s.root(top)
+		err = s.root(place{uploaded, "/", "upload"})
 	}
 	if err != nil {
 		return nil, errors.Join(err, found.Close())
