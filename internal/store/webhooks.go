@@ -71,7 +71,7 @@ func (tx *Tx) DeleteWebhook(id int64) error {
 
 // BusyWebhooks returns the receivers, of all workspaces, that have new events to look at or a message that is due.
 func (s *Store) BusyWebhooks(ctx context.Context, now time.Time) ([]Webhook, error) {
-	return scanAll(s.Read(ctx, noWorkspace), selectWebhooks+` WHERE last_event < (SELECT w.last_event FROM workspaces w WHERE w.id = h.workspace_id)
+	return scanAll(s.Read(ctx, noWorkspace), selectWebhooks+` WHERE last_event < (SELECT `+lastEvent+` FROM workspaces WHERE id = h.workspace_id)
 		OR EXISTS (SELECT 1 FROM webhook_deliveries WHERE webhook_id = h.id AND due <= $1)`, []any{micros(now)}, webhookColumns)
 }
 
