@@ -32,3 +32,23 @@ func withContents(reader *store.Reader, files []skill.File) ([]skill.File, error
 	}
 	return files, nil
 }
+
+// withoutStoredContents drops the contents that came with the current version, so they are not written again.
+func withoutStoredContents(files []skill.File, current *store.Skill) []skill.File {
+	if current == nil {
+		return files
+	}
+	stored := map[string]bool{}
+	for _, file := range current.Skill.Files {
+		if file.Unread == "" {
+			stored[file.SHA256] = true
+		}
+	}
+	files = slices.Clone(files)
+	for i, file := range files {
+		if stored[file.SHA256] {
+			files[i].Content = nil
+		}
+	}
+	return files
+}

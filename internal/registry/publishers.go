@@ -141,7 +141,7 @@ func (s *rescans) each(reader *store.Reader, visit func(current, next *store.Ski
 	return nil
 }
 
-func (s *rescans) rescan(reader *store.Reader, current *store.Skill) (next *store.Skill, err error) {
+func (s *rescans) rescan(reader *store.Reader, current *store.Skill) (_ *store.Skill, err error) {
 	planned := revisionOf(current, "")
 	if !trust.MayBeSigned(&planned.record) {
 		return nil, nil
@@ -149,9 +149,5 @@ func (s *rescans) rescan(reader *store.Reader, current *store.Skill) (next *stor
 	if planned.record.Files, err = withContents(reader, planned.record.Files); err != nil || !s.key.Signed(&planned.record) {
 		return nil, err
 	}
-	if next, err = s.registry.assess(reader, current, planned, s.trusted); err == nil {
-		// Without their contents, which are stored already.
-		next.Skill.Files = current.Skill.Files
-	}
-	return next, err
+	return s.registry.assess(reader, current, planned, s.trusted)
 }
