@@ -128,6 +128,37 @@ func TestAStandingApprovalStaysInItsScope(t *testing.T) {
 	inRun(agent, "pay", "one", 3).has("verdict", "pending_approval")
 }
 
+func TestAStandingApprovalEndsWhenItsSkillIsQuarantined(t *testing.T) {
+	_, admin := start(t)
+	skill := admin.register(`{"name": "payments", "allowed_tools": ["pay"]}`)
+	admin.setRules(`{"name": "ask", "verdict": "pending_approval"}`)
+	id := admin.hold("pay", "{}")
+	admin.post(ws+"/approvals/"+id+"/approve", `{"for_seconds": 3600}`).ok()
+	admin.review(skill, "allow")
+	admin.call("pay", toAnn).decides("allow", "ok")
+	admin.review(skill, "quarantine")
+	admin.call("pay", toAnn).decides("pending_approval", "skill_quarantined")
+	admin.get(v1+"/approvals/"+id).has("state", "expired")
+}
+
+func TestAReviewWakesTheCallsThatItFrees(t *testing.T) {
+	_, admin := start(t)
+	admin.register(`{"name": "shop", "allowed_tools": ["buy"]}`)
+	admin.setRules(`{"name": "ask", "tool_name_glob": "buy", "verdict": "pending_approval"}`)
+	payments := admin.register(heldPayments)
+	quarantined, unknown, byRule := admin.hold("pay", "{}"), admin.hold("stranger", "{}"), admin.hold("buy", "{}")
+
+	admin.review(payments, "allow")
+	admin.get(v1+"/approvals/"+quarantined).has("state", "expired")
+	admin.call("pay", "{}").decides("allow", "ok")
+	admin.get(v1+"/approvals/"+unknown).has("state", "pending")
+
+	admin.review(admin.detected("stranger", "stranger"), "allow")
+	admin.get(v1+"/approvals/"+unknown).has("state", "expired")
+	admin.review(ws+"/skills/"+admin.get(ws+"/skills?name=shop").field("items.0.id"), "allow")
+	admin.get(v1+"/approvals/"+byRule).has("state", "pending")
+}
+
 // In two parts, so that this file holds nothing that looks like a credential.
 var accessToken = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 

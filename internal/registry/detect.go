@@ -24,6 +24,8 @@ const (
 	maxDetectedHosts = 100
 	maxSamples       = 20
 	maxSampleBytes   = 200
+	// maxDetailBytes is the size of manifest past which a tool adds only its name.
+	maxDetailBytes = 1 << 20
 )
 
 // Crossing is what has crossed for one tool.
@@ -92,6 +94,7 @@ func (next *revision) merge(crossings []Crossing, addTools bool) (err error) {
 			return err
 		}
 	}
+	room := maxDetailBytes - len(record.Manifest)
 	for _, crossing := range crossings {
 		name := crossing.Tool
 		if record.Kind == skill.KindMCPServer {
@@ -105,7 +108,10 @@ func (next *revision) merge(crossings []Crossing, addTools bool) (err error) {
 			manifest.Tools = slices.Insert(manifest.Tools, at, detectedTool{Name: name})
 			record.AllowedTools = addSorted(record.AllowedTools, name, maxDetectedTools)
 		}
-		manifest.Tools[at].add(crossing)
+		if room > 0 {
+			room -= len(crossing.Description) + len(crossing.Parameters)
+			manifest.Tools[at].add(crossing)
+		}
 	}
 	record.Manifest, err = json.Marshal(manifest)
 	return err

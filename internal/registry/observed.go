@@ -1,15 +1,11 @@
 package registry
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/callward-dev/callward/internal/auth"
 	"github.com/callward-dev/callward/internal/glob"
-	"github.com/callward-dev/callward/internal/store"
-	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/skill"
 	"github.com/callward-dev/callward/wire"
 )
@@ -49,41 +45,4 @@ func describeObserved(s *skill.Skill, uses []wire.ToolUse) wire.Observed {
 		observed.Calls += use.Calls
 	}
 	return observed
-}
-
-// Adopt reviews several skills in one step, or none of them.
-func (r *Registry) Adopt(ctx context.Context, caller *auth.Caller, adoption wire.Adoption) (page wire.Page[skill.Skill], err error) {
-	mode := cmp.Or(adoption.Mode, skill.ModeAllow)
-	if err := cmp.Or(caller.Require(wire.RoleDeveloper), mode.Validate(), wire.ValidateNote(adoption.Note)); err != nil {
-		return page, err
-	}
-	if count := len(adoption.Skills); count < 1 || count > wire.MaxPageSize {
-		return page, problem.Invalid("skills", "must have from 1 to %d entries", wire.MaxPageSize)
-	}
-	err = r.Store.Write(ctx, caller.Workspace, func(tx *store.Tx) error {
-		for i, seen := range adoption.Skills {
-			stored, err := tx.Skill(seen.ID)
-			if err != nil {
-				return err
-			}
-			err = cmp.Or(mayChange(caller, stored.Skill.Source), requireSeen(fmt.Sprintf("skills[%d].digest", i), &stored.Skill, seen.Digest))
-			if err == nil {
-				err = accept(tx, caller, stored, wire.ReviewRequest{Mode: mode, Note: adoption.Note})
-			}
-			if err != nil {
-				return err
-			}
-			page.Items = append(page.Items, *masked(stored.Skill))
-		}
-		return nil
-	})
-	return page, err
-}
-
-// requireSeen refuses a review of another version than the stored one.
-func requireSeen(field string, s *skill.Skill, digest string) error {
-	if s.Digest != digest {
-		return problem.At(problem.StatusConflict, field, "%q has changed since you read it; read it again, and review %s", s.Name, s.Digest)
-	}
-	return nil
 }

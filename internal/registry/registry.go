@@ -9,7 +9,6 @@ import (
 	"github.com/callward-dev/callward/internal/auth"
 	"github.com/callward-dev/callward/internal/seal"
 	"github.com/callward-dev/callward/internal/store"
-	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/skill"
 	"github.com/callward-dev/callward/wire"
 )
@@ -86,20 +85,6 @@ func (r *Registry) Rescan(ctx context.Context, caller *auth.Caller, id int64) (w
 	}))
 }
 
-// Review sets a skill's mode, if the skill is still the one that the caller saw.
-func (r *Registry) Review(ctx context.Context, caller *auth.Caller, id int64, review wire.ReviewRequest) (wire.SkillReply, error) {
-	err := cmp.Or(caller.Require(wire.RoleDeveloper), review.Mode.Validate(), problem.Name("digest", review.Digest, 100), wire.ValidateNote(review.Note))
-	if err != nil {
-		return wire.SkillReply{}, err
-	}
-	return reply(r.alter(ctx, caller, id, func(tx *store.Tx, stored *store.Skill) error {
-		if err := requireSeen("digest", &stored.Skill, review.Digest); err != nil {
-			return err
-		}
-		return accept(tx, caller, stored, review)
-	}))
-}
-
 // Remove frees a skill's name and keeps its history.
 func (r *Registry) Remove(ctx context.Context, caller *auth.Caller, id int64) error {
 	if err := caller.Require(wire.RoleDeveloper); err != nil {
@@ -109,7 +94,7 @@ func (r *Registry) Remove(ctx context.Context, caller *auth.Caller, id int64) er
 		if err := tx.DeleteSkill(id); err != nil {
 			return err
 		}
-		if err := lapseApprovals(tx, caller, &stored.Skill); err != nil {
+		if err := skillChanged.apply(tx, caller, &stored.Skill); err != nil {
 			return err
 		}
 		return recordChange(tx, caller, "skill_removed", &stored.Skill)

@@ -103,6 +103,9 @@ func quarantineIfDue(tx *store.Tx, id int64) error {
 	if err := save(tx, stored); err != nil {
 		return err
 	}
+	if err := skillStopped.apply(tx, auth.System(tx.Workspace), s); err != nil {
+		return err
+	}
 	evidence := struct {
 		Causes []wire.ReputationMark `json:"causes"`
 	}{slices.DeleteFunc(causes, func(m wire.ReputationMark) bool { return m.Points <= 0 })}

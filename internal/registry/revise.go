@@ -3,7 +3,6 @@ package registry
 import (
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 
@@ -78,6 +77,9 @@ func (r *Registry) revise(ctx context.Context, caller *auth.Caller, find finder,
 		if err != nil {
 			return nil, err
 		}
+		if next.Skill.Files, err = r.Store.SaveContentsAhead(ctx, caller.Workspace, next.Skill.Files); err != nil {
+			return nil, err
+		}
 		err = r.Store.Write(ctx, caller.Workspace, func(tx *store.Tx) error {
 			latest, err := find(&tx.Reader)
 			if err != nil {
@@ -116,6 +118,7 @@ func (r *Registry) assess(reader *store.Reader, current *store.Skill, planned *r
 	if next.Report, err = scan.Scan(record, known); err != nil {
 		return nil, err
 	}
+	next.Skill.Files = withoutStoredContents(next.Skill.Files, current)
 	now := store.Now()
 	next.Skill.CreatedAt, next.Skill.UpdatedAt = now, now
 	if current != nil {
@@ -146,15 +149,16 @@ func commit(tx *store.Tx, caller *auth.Caller, current, next *store.Skill, plann
 			return err
 		}
 	}
+	var err error
 	if planned.lapses && (current == nil || changesDecisions(&current.Skill, &next.Skill)) {
-		if err := lapseApprovals(tx, caller, &next.Skill); err != nil {
-			return err
-		}
+		err = skillChanged.apply(tx, caller, &next.Skill)
+	} else if current != nil && next.Skill.Mode.StricterThan(current.Skill.Mode) {
+		err = skillStopped.apply(tx, caller, &next.Skill)
 	}
-	if planned.review != nil {
-		return accept(tx, caller, next, *planned.review)
+	if err != nil || planned.review == nil {
+		return err
 	}
-	return nil
+	return accept(tx, caller, *planned.review, next)
 }
 
 func changesDecisions(before, after *skill.Skill) bool {
@@ -163,25 +167,3 @@ func changesDecisions(before, after *skill.Skill) bool {
 }
 
 func save(tx *store.Tx, stored *store.Skill) error { return tx.SaveSkill(stored, masked(stored.Skill)) }
-
-// accept stores a person's review.
-func accept(tx *store.Tx, caller *auth.Caller, stored *store.Skill, review wire.ReviewRequest) error {
-	if err := resetReputation(tx, caller, &stored.Skill); err != nil {
-		return err
-	}
-	stored.Accept(review.Mode, caller.Name, review.Note, store.Now())
-	if err := save(tx, stored); err != nil {
-		return err
-	}
-	if err := tx.ForgetUses(stored.Skill.ID); err != nil {
-		return err
-	}
-	if err := tx.SaveReview(&stored.Report); err != nil {
-		return err
-	}
-	event := wire.Event{
-		Type: "skill_reviewed", Actor: caller.Actor(), Skill: stored.Skill.Name,
-		Message: fmt.Sprintf("%s set the mode of %q to %s.", caller.Name, stored.Skill.Name, review.Mode),
-	}
-	return tx.Record(event, stored.Skill.Review)
-}
