@@ -96,6 +96,12 @@ func (b *burstDetector) see(now time.Time) *anomaly {
 	return &anomaly{Kind: anomalyBurst, Calls: b.calls, Seconds: 60, Usual: b.usual}
 }
 
+// hasNetworkScope reports whether somebody has said which hosts the skill needs. Those of a detected
+// record are only where its calls happened to go, and a tool that fetches pages goes somewhere new each time.
+func hasNetworkScope(s *skill.Skill) bool {
+	return len(s.Scopes.Network) > 0 && s.Source != skill.SourceAutoDetected
+}
+
 // outOfScope looks for a URL argument whose host the skill's network scope does not cover.
 func outOfScope(s *skill.Skill, call *firewall.Call) *anomaly {
 	for _, host := range inspect.Read(call.Key, call.Args, call.Cwd, call.Home).Hosts {

@@ -69,7 +69,7 @@ func (w *Watcher) track(s *skill.Skill, o *gate.Observation) {
 			w.conduct.add(note{skill: s, Observation: *o, kind: anomalous, anomaly: found})
 		}
 	}
-	if len(s.Scopes.Network) > 0 && t.due(anomalyScope, now) && bytes.Contains(o.Call.Arguments, []byte("/")) {
+	if hasNetworkScope(s) && t.due(anomalyScope, now) && bytes.Contains(o.Call.Arguments, []byte("/")) {
 		w.conduct.add(note{skill: s, Observation: *o, kind: mayLeaveScope})
 	}
 }

@@ -186,6 +186,37 @@ func TestAnomaliesAndCleanCalls(t *testing.T) {
 	})
 }
 
+func TestTheHostsOfADetectedToolAreNoScope(t *testing.T) {
+	s := apptest.Start(t)
+	s.Register(`{"name":"web","allowed_tools":["get"],"scopes":{"network":["good.test"]}}`)
+	agent := s.Agent()
+	call(t, agent, "", "browser.fetch", `{"url":"https://first.test/"}`)
+	await(t, s.AsAdmin, "browser", func(s *skill.Skill) bool { return len(s.Scopes.Network) == 1 })
+	s.Review("browser", skill.ModeAllow)
+	call(t, agent, "", "browser.fetch", `{"url":"https://second.test/"}`)
+	// Conduct is judged in order, so the browser's call has been by the time of this one.
+	call(t, agent, "", "get", `{"url":"https://second.test/"}`)
+	await(t, s.AsAdmin, "web", reputation(10))
+	if found := events(t, s.AsAdmin, "skill_anomaly"); len(found) != 1 {
+		t.Errorf("%+v", found)
+	}
+}
+
+func TestOfferedDefinitionsLeaveARecordBounded(t *testing.T) {
+	s := apptest.Start(t)
+	crossings := make([]registry.Crossing, 60)
+	for i := range crossings {
+		crossings[i] = registry.Crossing{Tool: fmt.Sprint("box.tool", i), Description: strings.Repeat("words ", 10_000)}
+	}
+	stored, err := s.Registry.Detect(t.Context(), 1, "box", skill.KindMCPServer, crossings)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if box := stored.Skill; len(box.AllowedTools) != len(crossings) || len(box.Manifest) > 2<<20 {
+		t.Errorf("%d tools in %d bytes", len(box.AllowedTools), len(box.Manifest))
+	}
+}
+
 func TestAnOlderScannersSkillsAreRescanned(t *testing.T) {
 	s := apptest.Start(t)
 	id := s.Register(`{"name":"old"}`).ID
