@@ -79,7 +79,10 @@ func Start(ctx context.Context, config Config) (*App, error) {
 	a.Background(a.Watcher.Run)
 	a.Background(a.keepHouse)
 	go func() { a.failed <- a.http.Serve(listener) }()
-	a.withdraw, err = config.Folder.Announce(local.Server{URL: a.LocalURL, PID: os.Getpid(), ExternalDB: config.Database != ""})
+	a.withdraw, err = config.Folder.Announce(local.Server{
+		URL: a.LocalURL, PID: os.Getpid(), ExternalDB: config.Database != "",
+		Flags: []string{"--retention=" + a.retention.String(), "--approval-ttl=" + a.Gate.ApprovalTTL.String()},
+	})
 	if err != nil {
 		return nil, errors.Join(err, a.Close())
 	}

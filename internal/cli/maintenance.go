@@ -13,7 +13,9 @@ import (
 	"github.com/callward-dev/callward/internal/local"
 )
 
-func init() { register("", newBackupCommand, newRestoreCommand, newRotateKeyCommand, newRecoverCommand) }
+func init() {
+	register("", newBackupCommand, newRestoreCommand, newRotateKeyCommand, newRecoverCommand)
+}
 
 // databaseFlag gives a command --db. CALLWARD_DB is not its default, because --help would print the password.
 func databaseFlag(cmd *cobra.Command) *string {

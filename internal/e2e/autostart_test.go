@@ -52,3 +52,17 @@ func TestHooksBringBackAStoppedServer(t *testing.T) {
 	}
 	runHooks(t, server.Machine, 1)
 }
+
+func TestARevivedServerKeepsItsRetentionAndApprovalTime(t *testing.T) {
+	t.Parallel()
+	server := bintest.Serve(t, "--retention", "8760h", "--approval-ttl", "72h")
+	admin := caller{t: t, url: server.URL, token: server.AdminToken}
+	admin.register(`{"name": "notes", "allowed_tools": ["note"]}`)
+	server.Kill()
+
+	runHooks(t, server.Machine, 1)
+	revived, _ := server.Data.Server()
+	if want := []string{"--retention=8760h0m0s", "--approval-ttl=72h0m0s"}; !slices.Equal(revived.Flags, want) {
+		t.Errorf("it runs with %v, want %v", revived.Flags, want)
+	}
+}

@@ -25,6 +25,9 @@ type Server struct {
 	PID int    `json:"pid"`
 	// ExternalDB says that its data is in PostgreSQL, so the folder alone cannot bring it back.
 	ExternalDB bool `json:"external_db,omitzero"`
+	// Flags are those of serve that it keeps when a hook starts it again. Without them it would prune
+	// events that were meant to be kept.
+	Flags []string `json:"flags,omitempty"`
 }
 
 // URLOf returns the URL by which this machine reaches a listener.

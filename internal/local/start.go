@@ -45,7 +45,7 @@ func (f Folder) Start(ctx context.Context) (Server, error) {
 	if last.ExternalDB && os.Getenv("CALLWARD_DB") == "" {
 		return Server{}, fmt.Errorf("%w, and the last one kept its data in PostgreSQL; start it with `callward serve --db URL`", ErrStopped)
 	}
-	exited, err := f.spawn(listenAddress(last))
+	exited, err := f.spawn(last)
 	if err != nil {
 		return Server{}, f.notStarted(err)
 	}
@@ -72,7 +72,7 @@ func (f Folder) notStarted(cause error) error {
 	return fmt.Errorf("the local Callward server did not start: %w; see %s, or run `callward serve`", cause, f.Path(logFile))
 }
 
-func (f Folder) spawn(listen string) (<-chan struct{}, error) {
+func (f Folder) spawn(last Server) (<-chan struct{}, error) {
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -82,7 +82,7 @@ func (f Folder) spawn(listen string) (<-chan struct{}, error) {
 		return nil, err
 	}
 	defer log.Close()
-	serve := exec.Command(program, "serve", "--data", string(f), "--listen", listen)
+	serve := exec.Command(program, append([]string{"serve", "--data", string(f), "--listen", listenAddress(last)}, last.Flags...)...)
 	serve.Dir, serve.Stdout, serve.Stderr, serve.SysProcAttr = string(f), log, log, detached()
 	if err := serve.Start(); err != nil {
 		return nil, err
