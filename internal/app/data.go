@@ -20,6 +20,9 @@ const (
 	nextKeyFile = "secret.key.next"
 )
 
+// ErrInPostgres refuses to work on a folder whose server keeps its data elsewhere.
+var ErrInPostgres = errors.New("this folder's server keeps its data in PostgreSQL; give its URL with --db or CALLWARD_DB")
+
 // Data says where a server's data is.
 type Data struct {
 	Folder local.Folder
@@ -41,6 +44,10 @@ func (d Data) openStore(ctx context.Context) (*store.Store, error) {
 
 // openUsed opens data that a server has made. A mistyped path is an error, not a new database.
 func (d Data) openUsed(ctx context.Context) (*store.Store, error) {
+	// The SQLite file that is left from before a move has the same secret key, and would pass for the data.
+	if last, _ := d.Folder.Server(); last.ExternalDB && d.Database == "" {
+		return nil, ErrInPostgres
+	}
 	if _, err := os.Stat(d.Folder.Path(DatabaseFile)); err != nil && d.Database == "" {
 		return nil, fmt.Errorf("%s has no database; name the server's data with --data or --db", d.Folder)
 	}

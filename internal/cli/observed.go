@@ -76,7 +76,7 @@ func newAdoptCommand() *cobra.Command {
 		Use:   "adopt NAME...",
 		Short: "Review detected skills in one step",
 		Long: `Review detected skills in one step. --all takes those whose scan is clean and whose risk is low or
-medium; any other has to be named.`,
+medium, unless they are blocked; any other has to be named.`,
 		Example: `
   callward observed adopt github weather
   callward observed adopt --all
@@ -103,12 +103,12 @@ medium; any other has to be named.`,
 		}
 		for _, o := range list.Items {
 			named := slices.ContainsFunc(names, func(name string) bool { return skill.Fold(o.Name) == skill.Fold(name) })
-			risky := o.ScanVerdict != skill.VerdictClean || skill.BandOf(o.RiskScore).Mode() != skill.ModeAllow
+			risky := o.Mode == skill.ModeBlock || o.ScanVerdict != skill.VerdictClean || skill.BandOf(o.RiskScore).Mode() != skill.ModeAllow
 			switch {
 			case named || (*all && o.AwaitsReview && (!risky || adoption.Mode != skill.ModeAllow)):
 				adoption.Skills = append(adoption.Skills, wire.Seen{ID: o.ID, Digest: o.Digest})
 			case *all && o.AwaitsReview:
-				say(out.aside(cmd), "Left out %s (risk %d, scan %s). Name it to adopt it.", o.Name, o.RiskScore, o.ScanVerdict)
+				say(out.aside(cmd), "Left out %s (%s, risk %d, scan %s). Name it to adopt it.", o.Name, o.Mode, o.RiskScore, o.ScanVerdict)
 			}
 		}
 		if len(adoption.Skills) == 0 {

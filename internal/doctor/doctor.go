@@ -1,4 +1,4 @@
-// Package doctor checks a set-up and says what to fix. It starts and changes nothing.
+// Package doctor checks a set-up and says what to fix. It starts no server.
 package doctor
 
 import (
@@ -56,9 +56,12 @@ func Examine(ctx context.Context, data app.Data) *Report {
 	r := &Report{Healthy: true}
 	r.checkFolder(data.Folder)
 	if _, err := os.Stat(data.Folder.Path(app.DatabaseFile)); err == nil || data.Database != "" {
-		if err := data.Check(ctx); err != nil {
+		switch err := data.Check(ctx); {
+		case errors.Is(err, app.ErrInPostgres):
+			r.add("database", Note, "Not checked: %v", err)
+		case err != nil:
 			r.add("database", Fix, "%v", err)
-		} else {
+		default:
 			r.add("database", OK, "It takes writes, and the secret key fits.")
 		}
 	}

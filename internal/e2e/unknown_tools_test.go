@@ -1,6 +1,10 @@
 package e2e
 
-import "testing"
+import (
+	"fmt"
+	"sync"
+	"testing"
+)
 
 // detected waits for a skill to have a tool, and returns its path.
 func (c caller) detected(name, tool string) string {
@@ -55,4 +59,42 @@ func TestObserveModeLiftsOnlyWhatNobodyChose(t *testing.T) {
 
 	admin.review(skill, "quarantine")
 	admin.hold("stranger", "{}")
+}
+
+func TestAdoptingAllLeavesOutWhatAPersonBlocked(t *testing.T) {
+	server, admin := start(t)
+	admin.hold("wanted", "{}")
+	admin.hold("unwanted", "{}")
+	admin.detected("wanted", "wanted")
+	admin.put(admin.detected("unwanted", "unwanted"), `{"mode": "block"}`).ok()
+	server.Run("observed", "adopt", "--all")
+	admin.call("wanted", "{}").decides("allow", "ok")
+	admin.call("unwanted", "{}").decides("deny", "skill_blocked")
+}
+
+func TestAFloodOfUnknownNamesStaysBounded(t *testing.T) {
+	const mostHolds, mostRecords, callers, callsEach = 10_000, 1000, 32, 320
+	_, admin := start(t)
+	admin.register(mailer)
+	admin.register(heldPayments)
+	agent := admin.withRole("agent")
+	earlier := agent.hold("pay", "{}")
+	var flood sync.WaitGroup
+	for caller := range callers {
+		flood.Go(func() {
+			for i := range callsEach {
+				if agent.hold(fmt.Sprintf("made_up_%d_%d", caller, i), "{}"); i%64 == 0 {
+					agent.call("read_inbox", "{}").decides("allow", "ok")
+				}
+			}
+		})
+	}
+	flood.Wait()
+	if pending := len(admin.all(ws+"/approvals?state=pending&limit=1000", "id")); pending != mostHolds+1 {
+		t.Errorf("%d approvals are pending", pending)
+	}
+	if records := len(admin.all(ws+"/skills?source=auto_detected&limit=1000", "id")); records > mostRecords {
+		t.Errorf("%d records were made", records)
+	}
+	agent.get(v1+"/approvals/"+earlier).has("state", "pending")
 }

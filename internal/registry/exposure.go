@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/callward-dev/callward/firewall"
 	"github.com/callward-dev/callward/internal/glob"
 	"github.com/callward-dev/callward/internal/store"
 	"github.com/callward-dev/callward/scan"
@@ -67,12 +68,8 @@ func allowedTools(server *skill.Record, toolChain [][]string) func(name string) 
 	}
 	return func(name string) bool {
 		key := skill.ToolKey(server.Name + "." + name)
-		for _, limit := range toolChain {
-			if !slices.ContainsFunc(limit, func(pattern string) bool { return glob.Match(skill.ToolKey(pattern), key) }) {
-				return false
-			}
-		}
-		return names[key] || glob.MatchAny(patterns, key)
+		_, excluded := firewall.Excludes(toolChain, key)
+		return !excluded && (names[key] || glob.MatchAny(patterns, key))
 	}
 }
 
