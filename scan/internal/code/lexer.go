@@ -94,7 +94,7 @@ func (l *lexer) skipSpace(c byte) {
 	if c != '\\' {
 		return
 	}
-	for _, continuation := range [...]string{"\r\n", "\n"} {
+	for _, continuation := range [...]string{"\r\n", "\n", "\r"} {
 		if strings.HasPrefix(l.source[l.at:], continuation) {
 			l.at += len(continuation)
 			return
@@ -238,7 +238,7 @@ func (l *lexer) quoted(raw, template bool) {
 			flush()
 			l.at += len(quote)
 			return
-		case c == '\n' && oneLine:
+		case (c == '\n' || c == '\r' && l.python) && oneLine:
 			flush()
 			return
 		case template && (l.python && c == '{' || !l.python && c == '$' && strings.HasPrefix(l.source[l.at:], "${")):
