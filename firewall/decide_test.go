@@ -166,6 +166,16 @@ func TestWhichPrefixesASkillDeclaresUnder(t *testing.T) {
 	}
 }
 
+func TestRulesReachARecordThatTookASuffix(t *testing.T) {
+	name := (&skill.Record{Name: "memory", Origin: "elsewhere"}).DistinctName()
+	for _, glob := range []string{"tool_name_glob: memory.*", "skill_name_glob: memory"} {
+		s := scene{skills: []string{`{"name":"` + name + `","origin":"elsewhere","kind":"mcp_server","source":"byo_mcp"}`}, policy: "rules: [{name: r, verdict: deny, " + glob + "}]"}
+		if d := s.decide(t, `{"tool":"`+name+`.forget"}`); d.Rule != "r" {
+			t.Errorf("%s: %s", glob, d.Message())
+		}
+	}
+}
+
 func TestANameInAHintStaysText(t *testing.T) {
 	d := scene{skills: []string{`{"name":"a; touch x","mode":"block","allowed_tools":["t"]}`}}.decide(t, `{"tool":"t"}`)
 	if !strings.Contains(d.Message(), "review 'a; touch x' --mode") {

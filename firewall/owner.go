@@ -12,7 +12,9 @@ import (
 // owner is a skill compiled for deciding.
 type owner struct {
 	*skill.Skill
-	key     string
+	key string
+	// ownKey is key without the suffix that tells apart records of one name.
+	ownKey  string
 	builtin bool
 	allowed []string
 	tools   map[string]toolTerms
@@ -37,7 +39,7 @@ func newOwner(record *skill.Skill) (*owner, error) {
 		return nil, err
 	}
 	o := &owner{
-		Skill: record, key: skill.Fold(record.Name), builtin: record.Source == skill.SourceBuiltin,
+		Skill: record, key: skill.Fold(record.Name), ownKey: skill.Fold(record.OwnName()), builtin: record.Source == skill.SourceBuiltin,
 		allowed: record.AllowedKeys(),
 	}
 	for _, tool := range tools {

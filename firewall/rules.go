@@ -65,12 +65,24 @@ func (d *Decision) applyPolicy(in *policy.Input, rules ruleSet) {
 	}
 	for _, o := range d.owners {
 		d.apply(rules, rules.Decide(in, o.key), o.Name)
+		if o.ownKey != o.key {
+			// People write rules for the name that they know, whatever suffix its record had to take.
+			if tool, isOwn := strings.CutPrefix(in.Tool, o.key+"."); isOwn {
+				in.Tool = o.ownKey + "." + tool
+			}
+			d.applyIfMatched(rules, rules.Decide(in, o.ownKey), o.Name)
+			in.Tool = d.call.Key
+		}
 	}
 	if d.named != nil && !slices.Contains(d.owners, d.named) {
-		// Naming a skill brings in its rules, but not the default verdict.
-		if outcome := rules.Decide(in, d.named.key); outcome.Rule != nil {
-			d.apply(rules, outcome, d.named.Name)
-		}
+		d.applyIfMatched(rules, rules.Decide(in, d.named.key), d.named.Name)
+	}
+}
+
+// applyIfMatched brings in a rule, but not the default verdict.
+func (d *Decision) applyIfMatched(rules ruleSet, outcome policy.Outcome, skillName string) {
+	if outcome.Rule != nil {
+		d.apply(rules, outcome, skillName)
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/callward-dev/callward/internal/admin"
 	"github.com/callward-dev/callward/internal/egress"
 	"github.com/callward-dev/callward/internal/gate"
+	"github.com/callward-dev/callward/internal/hook"
 	"github.com/callward-dev/callward/internal/local"
 	"github.com/callward-dev/callward/internal/registry"
 	"github.com/callward-dev/callward/internal/server"
@@ -118,7 +119,10 @@ func (a *App) open(ctx context.Context, config Config) (err error) {
 	if a.Box, err = config.unlock(ctx, a.Store); err != nil {
 		return errors.Join(err, a.Store.Close())
 	}
-	a.Gate = gate.New(gate.Config{Store: a.Store, Box: a.Box, ApprovalTTL: cmp.Or(config.ApprovalTTL, gate.DefaultApprovalTTL), DataDir: string(config.Folder)})
+	a.Gate = gate.New(gate.Config{
+		Store: a.Store, Box: a.Box, ApprovalTTL: cmp.Or(config.ApprovalTTL, gate.DefaultApprovalTTL),
+		DataDir: string(config.Folder), LinkedSettings: hook.LinkedSettings(),
+	})
 	a.Registry = &registry.Registry{Store: a.Store, Box: a.Box}
 	a.Admin = &admin.Admin{Store: a.Store, Box: a.Box, Gate: a.Gate}
 	a.Watcher = watch.New(a.Gate, a.Registry)

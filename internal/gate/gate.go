@@ -32,6 +32,8 @@ type Config struct {
 	ApprovalTTL time.Duration
 	// DataDir is the folder that self-protection guards.
 	DataDir string
+	// LinkedSettings are the files that agents' hook settings link to, which it guards too.
+	LinkedSettings []string
 }
 
 // Gate decides the calls of all workspaces. It is safe for concurrent use.
@@ -63,7 +65,7 @@ type Observation struct {
 func New(config Config) *Gate {
 	g := &Gate{Config: config, waiters: newWaiters()}
 	g.calls = admit.Limiter{PerKey: maxCallsPerKey, Total: maxCalls, What: "calls being decided"}
-	g.selfProtection = sync.OnceValue(func() *policy.Policy { return policy.SelfProtection(config.DataDir) })
+	g.selfProtection = sync.OnceValue(func() *policy.Policy { return policy.SelfProtection(config.DataDir, config.LinkedSettings...) })
 	config.Store.OnChange(g.waiters.poke)
 	return g
 }
