@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -126,6 +127,16 @@ func TestARevokedLocalKeyIsReplacedOnlyByAPerson(t *testing.T) {
 	u.expect(u.hook("Bash", `{"command": "ls"}`), "run `callward protect` again")
 	u.expect(u.Run("protect", "--yes"), "made the agent key")
 	u.expect(u.hook("Bash", `{"command": "ls"}`), "")
+}
+
+func TestARevokedTeamKeyAsksForANewOne(t *testing.T) {
+	u, team := newUser(t), bintest.Serve(t)
+	plain := slices.Clip(u.Env)
+	u.Env = append(plain, "CALLWARD_URL="+team.URL, "CALLWARD_TOKEN="+team.AgentToken)
+	u.Run("protect", "--yes")
+	team.Run("key", "revoke", "local-agent")
+	u.Env = plain
+	u.expect(u.Try("", "protect", "--yes").Stderr, team.URL+" no longer takes the agents' key")
 }
 
 func TestUndoUnwrapsAServerThatWasRenamed(t *testing.T) {

@@ -46,6 +46,9 @@ func (e *editor) prepareServer(ctx context.Context) (*client.Client, error) {
 	}
 	token := strings.TrimSpace(os.Getenv("CALLWARD_TOKEN"))
 	_, err = server.Skills(ctx, wire.SkillQuery{Paging: wire.Paging{Limit: 1}})
+	if problem.Is(err, problem.StatusUnauthorized) && which != localServer && os.Getenv("CALLWARD_URL") == "" {
+		return nil, fmt.Errorf("%s no longer takes the agents' key; run this again with that address in CALLWARD_URL and a new key in CALLWARD_TOKEN", which)
+	}
 	if problem.Is(err, problem.StatusForbidden) {
 		e.note("The key is an agent key, so the server is left as it is. Its admin registers the agents' tools with `callward hook register`. Each skill is scanned when it is first loaded.")
 		if which == localServer || os.Getenv("CALLWARD_URL") == "" {
