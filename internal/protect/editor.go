@@ -8,7 +8,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/callward-dev/callward/internal/pack"
-	"github.com/callward-dev/callward/skill"
 )
 
 // editor gathers the changes to a machine's settings in memory, so that one bad file stops them all.
@@ -86,9 +85,6 @@ func (e *editor) tryRoute(p *pack.Package, name string) error {
 	}
 	e.journal.Routes = append(e.journal.Routes, route{p.Agent, f.path, p.Server.Keys, name, now.list.end == 0})
 	now.wrap(f, e.Program, e.wrapArgs(name))
-	if skill.Fold(name) != skill.Fold(p.Server.Name) {
-		e.note("The MCP server %s is registered as %s. Hooks know its tools by the first name and wrap by the second, so a rule for both needs tool_name_glob: %[3]s*.", p.Path, name, p.Server.Name)
-	}
 	e.change(f.path, "start the MCP server %s through callward wrap", p.Server.Name)
 	return nil
 }

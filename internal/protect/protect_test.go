@@ -1,6 +1,7 @@
 package protect_test
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -137,6 +138,18 @@ func TestARevokedTeamKeyAsksForANewOne(t *testing.T) {
 	team.Run("key", "revoke", "local-agent")
 	u.Env = plain
 	u.expect(u.Try("", "protect", "--yes").Stderr, team.URL+" no longer takes the agents' key")
+}
+
+func TestLinkedSettingsAreGuardedWhereTheyReallyAre(t *testing.T) {
+	u := newUser(t)
+	home, _ := filepath.EvalSymlinks(u.Home)
+	settings, target := filepath.Join(home, ".claude/settings.json"), filepath.Join(home, "dotfile.json")
+	if err := errors.Join(os.Rename(settings, target), os.Symlink(target, settings)); err != nil {
+		t.Fatal(err)
+	}
+	u.Run("protect", "--yes")
+	u.expect(u.hook("Write", `{"file_path": "`+target+`", "content": "{}"}`), "callward-hook-settings")
+	u.expect(u.hook("Read", `{"file_path": "`+target+`"}`), "")
 }
 
 func TestUndoUnwrapsAServerThatWasRenamed(t *testing.T) {
