@@ -104,3 +104,9 @@ func (s *Skill) SetReputation(reputation int) {
 
 // AwaitsFirstReview reports whether the skill was auto-detected and no person has looked at it yet.
 func (s *Skill) AwaitsFirstReview() bool { return s.Source == SourceAutoDetected && s.Review == nil }
+
+// IsPlaceholder reports whether the skill only stands for tools that nobody had registered: it was
+// detected, and neither its scan nor a person has anything against it.
+func (s *Skill) IsPlaceholder() bool {
+	return s.AwaitsFirstReview() && s.Learnt && !s.IsPackage() && s.ScanVerdict == VerdictClean && s.Mode != ModeBlock && s.ModeSetBy == SetByScan
+}

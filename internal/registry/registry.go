@@ -47,7 +47,7 @@ func (r *Registry) Register(ctx context.Context, caller *auth.Caller, registrati
 		return wire.SkillReply{}, err
 	}
 	return reply(r.revise(ctx, caller, nothing, func(*store.Skill) (*revision, error) {
-		next := &revision{record: registration.Record, event: "skill_registered", lapses: true}
+		next := &revision{record: registration.Record, event: "skill_registered", lapses: true, byPerson: true}
 		if registration.Mode != "" {
 			next.review = &wire.ReviewRequest{Mode: registration.Mode, Note: "Set at registration."}
 		}
@@ -63,7 +63,7 @@ func (r *Registry) Update(ctx context.Context, caller *auth.Caller, id int64, up
 	updated, err := reply(r.revise(ctx, caller, byID(id), func(current *store.Skill) (*revision, error) {
 		next := revisionOf(current, "skill_updated")
 		update.Apply(&next.record)
-		next.lapses = true
+		next.lapses, next.byPerson = true, true
 		next.adjust = func(report *skill.Report) {
 			report.Skill.Tighten(cmp.Or(update.Mode, skill.ModeAllow), skill.SetByPerson)
 		}

@@ -30,6 +30,8 @@ type revision struct {
 	event     wire.EventType
 	// lapses ends the skill's open approvals if the revision changes anything.
 	lapses bool
+	// byPerson lets the record take the place of those that were detected for its tools.
+	byPerson bool
 	// adjust, if set, changes the report once it has been scanned and has followed the current one.
 	adjust func(*skill.Report)
 	// review, if set, is the caller's review of the result. Its digest is not read.
@@ -136,6 +138,11 @@ func commit(tx *store.Tx, caller *auth.Caller, current, next *store.Skill, plann
 			return err
 		} else if waiting >= MaxAwaitingReview {
 			return ErrTooManyAwaiting
+		}
+	}
+	if planned.byPerson {
+		if err := retirePlaceholders(tx, caller, &next.Skill); err != nil {
+			return err
 		}
 	}
 	if err := save(tx, next); err != nil {
