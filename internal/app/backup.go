@@ -77,6 +77,9 @@ func (d Data) Restore(ctx context.Context, path string) (rows int64, err error) 
 	if err == nil && d.SecretKey == "" {
 		err = d.Folder.Save(SecretKeyFile, key)
 	}
+	if last, _ := d.Folder.Server(); err == nil && d.Database != "" && last.URL == "" {
+		err = d.Folder.Record(local.Server{ExternalDB: true})
+	}
 	return rows, err
 }
 

@@ -32,7 +32,17 @@ type Data struct {
 	SecretKey string
 }
 
+// MovedToPostgres reports whether the folder's data is in a database that d does not name. SQLite in
+// that folder would take the same tokens and secret key, and so pass for the data without its blocks.
+func (d Data) MovedToPostgres() bool {
+	last, _ := d.Folder.Server()
+	return last.ExternalDB && d.Database == ""
+}
+
 func (d Data) openStore(ctx context.Context) (*store.Store, error) {
+	if d.MovedToPostgres() {
+		return nil, fmt.Errorf("%w. To use SQLite in it all the same, delete %s", ErrInPostgres, d.Folder.Path(local.ServerFile))
+	}
 	if err := d.Folder.Create(); err != nil {
 		return nil, err
 	}
@@ -44,11 +54,7 @@ func (d Data) openStore(ctx context.Context) (*store.Store, error) {
 
 // openUsed opens data that a server has made. A mistyped path is an error, not a new database.
 func (d Data) openUsed(ctx context.Context) (*store.Store, error) {
-	// The SQLite file that is left from before a move has the same secret key, and would pass for the data.
-	if last, _ := d.Folder.Server(); last.ExternalDB && d.Database == "" {
-		return nil, ErrInPostgres
-	}
-	if _, err := os.Stat(d.Folder.Path(DatabaseFile)); err != nil && d.Database == "" {
+	if _, err := os.Stat(d.Folder.Path(DatabaseFile)); err != nil && d.Database == "" && !d.MovedToPostgres() {
 		return nil, fmt.Errorf("%s has no database; name the server's data with --data or --db", d.Folder)
 	}
 	db, err := d.openStore(ctx)

@@ -18,16 +18,15 @@ func TestTheSQLiteFileLeftAfterAMoveIsNotTakenForTheData(t *testing.T) {
 	if err := errors.Join(before.Close(), data.Check(t.Context())); err != nil {
 		t.Fatal(err)
 	}
-	withdraw, err := data.Folder.Announce(local.Server{ExternalDB: true})
-	if err != nil {
+	if err := data.Folder.Record(local.Server{ExternalDB: true}); err != nil {
 		t.Fatal(err)
 	}
-	withdraw()
 
+	_, serveErr := app.Start(t.Context(), app.Config{Listen: "127.0.0.1:0", Data: data})
 	_, backupErr := data.Backup(t.Context(), filepath.Join(t.TempDir(), "backup"))
 	_, rotateErr := data.RotateKey(t.Context(), "")
 	_, recoverErr := data.Recover(t.Context(), "default")
-	for _, err := range []error{backupErr, rotateErr, recoverErr} {
+	for _, err := range []error{serveErr, backupErr, rotateErr, recoverErr} {
 		if !errors.Is(err, app.ErrInPostgres) {
 			t.Errorf("got %v", err)
 		}

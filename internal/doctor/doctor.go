@@ -55,16 +55,7 @@ func Examine(ctx context.Context, data app.Data) *Report {
 	defer cancel()
 	r := &Report{Healthy: true}
 	r.checkFolder(data.Folder)
-	if _, err := os.Stat(data.Folder.Path(app.DatabaseFile)); err == nil || data.Database != "" {
-		switch err := data.Check(ctx); {
-		case errors.Is(err, app.ErrInPostgres):
-			r.add("database", Note, "Not checked: %v", err)
-		case err != nil:
-			r.add("database", Fix, "%v", err)
-		default:
-			r.add("database", OK, "It takes writes, and the secret key fits.")
-		}
-	}
+	r.checkDatabase(ctx, data)
 	server, err := local.AsPerson()
 	if err == nil {
 		err = server.Ready(ctx)
@@ -96,6 +87,21 @@ func (r *Report) checkFolder(folder local.Folder) {
 		r.add("data folder", Fix, "Other users have access to %s. Take it away with chmod go-rwx.", strings.Join(open, ", "))
 	} else {
 		r.add("data folder", OK, "%s is private.", folder)
+	}
+}
+
+func (r *Report) checkDatabase(ctx context.Context, data app.Data) {
+	if data.MovedToPostgres() {
+		r.add("database", Note, "Not checked: %v.", app.ErrInPostgres)
+		return
+	}
+	if _, err := os.Stat(data.Folder.Path(app.DatabaseFile)); err != nil && data.Database == "" {
+		return
+	}
+	if err := data.Check(ctx); err != nil {
+		r.add("database", Fix, "%s", strings.Join(strings.Fields(err.Error()), " "))
+	} else {
+		r.add("database", OK, "It takes writes, and the secret key fits.")
 	}
 }
 

@@ -11,8 +11,10 @@ import (
 	"github.com/gofrs/flock"
 )
 
+// ServerFile records the folder's latest server.
+const ServerFile = "server.json"
+
 const (
-	serverFile = "server.json"
 	// The server holds serverLock while it lives. A record without the lock is stale, and whatever
 	// listens at its address now must not be sent a token.
 	serverLock = "server.lock"
@@ -45,11 +47,7 @@ func (f Folder) Announce(server Server) (withdraw func(), err error) {
 	if _, running := f.Server(); running {
 		return func() {}, nil
 	}
-	record, err := json.Marshal(server)
-	if err != nil {
-		return nil, err
-	}
-	if err := f.Save(serverFile, string(record)); err != nil {
+	if err := f.Record(server); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
@@ -61,12 +59,21 @@ func (f Folder) Announce(server Server) (withdraw func(), err error) {
 	return func() { lock.Close() }, nil
 }
 
+// Record notes the folder's latest server, without saying that it runs.
+func (f Folder) Record(server Server) error {
+	record, err := json.Marshal(server)
+	if err != nil {
+		return err
+	}
+	return f.Save(ServerFile, string(record))
+}
+
 // Server returns the folder's latest server, if it ever had one, and whether that is still running.
 func (f Folder) Server() (server Server, running bool) {
 	lock := flock.New(f.Path(serverLock))
 	free, lockErr := lock.TryRLock()
 	lock.Close()
-	record, err := f.Read(serverFile)
+	record, err := f.Read(ServerFile)
 	if err != nil || json.Unmarshal([]byte(record), &server) != nil {
 		return Server{}, false
 	}
