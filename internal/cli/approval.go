@@ -96,17 +96,18 @@ covers that key's held calls of the same tool whatever their arguments. No appro
 	var answer wire.Answer
 	cmd.Flags().StringVar(&answer.Note, "note", "", "a note for the agent and the record")
 	forRun := cmd.Flags().Bool("run", false, "cover this tool for the rest of the run")
-	period := cmd.Flags().Duration("for", 0, "cover this tool for a time, such as 30m")
+	var length time.Duration
+	cmd.Flags().Var((*period)(&length), "for", "cover this tool for a time, such as 30m or 7d")
 	cmd.MarkFlagsMutuallyExclusive("run", "for")
 	return onApproval(cmd, func(server *client.Client, ctx context.Context, id string) (wire.Approval, error) {
 		if *forRun {
 			answer.Scope = wire.ScopeRun
 		}
 		if cmd.Flags().Changed("for") {
-			if *period < time.Second {
-				return wire.Approval{}, usagef("--for is %s; give at least 1s", *period)
+			if length < time.Second {
+				return wire.Approval{}, usagef("--for is %s; give at least 1s", length)
 			}
-			answer.Scope, answer.ForSeconds = wire.ScopeTime, int64(*period/time.Second)
+			answer.Scope, answer.ForSeconds = wire.ScopeTime, int64(length/time.Second)
 		}
 		return server.Approve(ctx, id, answer)
 	})

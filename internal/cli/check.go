@@ -127,6 +127,9 @@ func printDecision(w io.Writer, decision wire.Decision) {
 	t.fact("Runs with", decision.Arguments)
 	t.fact("Event", decision.EventID)
 	t.flush()
+	if decision.Permission.Reason == wire.ReasonGrantMissing {
+		say(w, "To get a key that has it: callward key create NAME --grant GRANT")
+	}
 	if decision.Verdict == wire.PendingApproval && decision.ApprovalID != "" {
 		say(w, "To let it run once: callward approval approve %s", decision.ApprovalID)
 	}

@@ -128,7 +128,10 @@ func findKeyID(cmd *cobra.Command, server *client.Client, idOrName string) (int6
 		return 0, err
 	}
 	named := slices.DeleteFunc(list.Items, func(key wire.Key) bool { return !strings.EqualFold(key.Name, idOrName) })
-	if len(named) != 1 {
+	if len(named) == 0 {
+		return 0, fmt.Errorf("no key is named %q; `callward key list` shows the keys", idOrName)
+	}
+	if len(named) > 1 {
 		return 0, fmt.Errorf("%d keys are named %q; give an id from `callward key list`", len(named), idOrName)
 	}
 	return named[0].ID, nil

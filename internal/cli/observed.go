@@ -64,7 +64,7 @@ func printObserved(w io.Writer, list []wire.Observed) {
 	}
 	say(w, "")
 	if detected {
-		say(w, "Allow a selection with `callward observed adopt NAME...`.")
+		say(w, "Allow a selection with `callward observed adopt NAME...`, or remove one with `dismiss`.")
 	}
 	if slices.ContainsFunc(list, func(o wire.Observed) bool { return !o.AwaitsReview }) {
 		say(w, "If an undeclared tool is real, add it with `callward observed declare SERVER TOOL...`.")
@@ -89,30 +89,19 @@ medium, unless they are blocked; any other has to be named.`,
 	cmd.Flags().StringVar(&adoption.Note, "note", "", "why, for the record")
 	out := formatFlag(cmd)
 	cmd.RunE = asPerson(func(cmd *cobra.Command, server *client.Client, names []string) error {
-		if !*all && len(names) == 0 {
-			return usagef("name the skills to adopt, or give --all")
-		}
-		list, err := listObserved(cmd.Context(), server)
+		chosen, err := chooseDetected(cmd.Context(), server, names, *all, func(o wire.Observed) bool {
+			risky := o.ScanVerdict != skill.VerdictClean || skill.BandOf(o.RiskScore).Mode() != skill.ModeAllow
+			fits := o.Mode != skill.ModeBlock && (!risky || adoption.Mode != skill.ModeAllow)
+			if !fits {
+				say(out.aside(cmd), "Left out %s (%s, risk %d, scan %s). Name it to adopt it.", o.Name, o.Mode, o.RiskScore, o.ScanVerdict)
+			}
+			return fits
+		})
 		if err != nil {
 			return err
 		}
-		for _, name := range names {
-			if !slices.ContainsFunc(list.Items, func(o wire.Observed) bool { return o.AwaitsReview && skill.Fold(o.Name) == skill.Fold(name) }) {
-				return fmt.Errorf("no detected skill named %q awaits a review; `callward observed` lists those that do", name)
-			}
-		}
-		for _, o := range list.Items {
-			named := slices.ContainsFunc(names, func(name string) bool { return skill.Fold(o.Name) == skill.Fold(name) })
-			risky := o.Mode == skill.ModeBlock || o.ScanVerdict != skill.VerdictClean || skill.BandOf(o.RiskScore).Mode() != skill.ModeAllow
-			switch {
-			case named || (*all && o.AwaitsReview && (!risky || adoption.Mode != skill.ModeAllow)):
-				adoption.Skills = append(adoption.Skills, wire.Seen{ID: o.ID, Digest: o.Digest})
-			case *all && o.AwaitsReview:
-				say(out.aside(cmd), "Left out %s (%s, risk %d, scan %s). Name it to adopt it.", o.Name, o.Mode, o.RiskScore, o.ScanVerdict)
-			}
-		}
-		if len(adoption.Skills) == 0 {
-			return errors.New("there is nothing to adopt")
+		for _, o := range chosen {
+			adoption.Skills = append(adoption.Skills, wire.Seen{ID: o.ID, Digest: o.Digest})
 		}
 		adopted, err := server.Adopt(cmd.Context(), adoption)
 		if err != nil {
@@ -121,6 +110,30 @@ medium, unless they are blocked; any other has to be named.`,
 		return printList(cmd, out, adopted, "", printSkillTable)
 	})
 	return cmd
+}
+
+// chooseDetected returns the skills that await a first review and are named or, with all, fit.
+func chooseDetected(ctx context.Context, server *client.Client, names []string, all bool, fits func(wire.Observed) bool) ([]wire.Observed, error) {
+	if !all && len(names) == 0 {
+		return nil, usagef("name the skills, or give --all")
+	}
+	list, err := listObserved(ctx, server)
+	if err != nil {
+		return nil, err
+	}
+	detected := slices.DeleteFunc(list.Items, func(o wire.Observed) bool { return !o.AwaitsReview })
+	named := map[string]bool{}
+	for _, name := range names {
+		if !slices.ContainsFunc(detected, func(o wire.Observed) bool { return skill.Fold(o.Name) == skill.Fold(name) }) {
+			return nil, fmt.Errorf("no detected skill named %q awaits a review; `callward observed` lists those that do", name)
+		}
+		named[skill.Fold(name)] = true
+	}
+	chosen := slices.DeleteFunc(detected, func(o wire.Observed) bool { return !named[skill.Fold(o.Name)] && (!all || !fits(o)) })
+	if len(chosen) == 0 {
+		return nil, errors.New("no detected skill fits, so nothing was changed")
+	}
+	return chosen, nil
 }
 
 func newDeclareCommand() *cobra.Command {

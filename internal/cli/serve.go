@@ -18,6 +18,8 @@ import (
 
 func init() { register("", newServeCommand) }
 
+const shortestGoodToken = 16
+
 func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -43,8 +45,9 @@ func newServeCommand() *cobra.Command {
 	fromEnvironment(&config.TLSCert, "tls-cert", "", "PEM file of the certificate chain, to serve HTTPS")
 	fromEnvironment(&config.TLSKey, "tls-key", "", "PEM file of the certificate's key")
 	fromEnvironment(&logFormat, "log-format", "text", "text or json")
-	flags.DurationVar(&config.ApprovalTTL, "approval-ttl", gate.DefaultApprovalTTL, "how long a held call waits for a person")
-	flags.DurationVar(&config.Retention, "retention", app.DefaultRetention, "how long decision events are kept")
+	config.ApprovalTTL, config.Retention = gate.DefaultApprovalTTL, app.DefaultRetention
+	flags.Var((*period)(&config.ApprovalTTL), "approval-ttl", "how long a held call waits for a person")
+	flags.Var((*period)(&config.Retention), "retention", "how long decision events are kept")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if config.ApprovalTTL <= 0 || config.Retention <= 0 {
 			return usagef("--approval-ttl and --retention must be above zero")
@@ -95,6 +98,9 @@ func serve(cmd *cobra.Command, config app.Config) error {
 	say(w, "  callward check my_tool '{}'     decide a call, and see why")
 	if !running.Loopback && !strings.HasPrefix(running.URL, "https:") {
 		slog.Warn("other machines can reach this server, and keys cross the network in the clear; use --tls-cert, or a TLS proxy and --public-url")
+	}
+	if config.AdminToken != "" && len(config.AdminToken) < shortestGoodToken {
+		slog.Warn("CALLWARD_ADMIN_TOKEN is short enough to guess; `openssl rand -hex 32` makes a good one")
 	}
 	err = running.Wait(ctx)
 	// From here a second interrupt ends the process at once.

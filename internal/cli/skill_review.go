@@ -35,6 +35,9 @@ so that the review fails if the skill has changed since.`,
 	cmd.Flags().StringVar(&review.Note, "note", "", "why, for the record")
 	out := formatFlag(cmd)
 	cmd.RunE = onSkill(func(cmd *cobra.Command, server *client.Client, found wire.SkillReply, _ []string) (err error) {
+		if err := cmp.Or(review.Mode, skill.ModeAllow).Validate(); err != nil {
+			return err
+		}
 		printSkill(out.aside(cmd), found.Report)
 		if review.Mode == "" {
 			if review.Mode, err = askMode(cmd); err != nil {

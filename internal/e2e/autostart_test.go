@@ -55,7 +55,7 @@ func TestHooksBringBackAStoppedServer(t *testing.T) {
 
 func TestARevivedServerKeepsItsRetentionAndApprovalTime(t *testing.T) {
 	t.Parallel()
-	server := bintest.Serve(t, "--retention", "8760h", "--approval-ttl", "72h")
+	server := bintest.Serve(t, "--retention", "365d", "--approval-ttl", "72h")
 	admin := caller{t: t, url: server.URL, token: server.AdminToken}
 	admin.register(`{"name": "notes", "allowed_tools": ["note"]}`)
 	server.Kill()

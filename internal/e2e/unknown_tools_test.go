@@ -61,13 +61,19 @@ func TestObserveModeLiftsOnlyWhatNobodyChose(t *testing.T) {
 	admin.hold("stranger", "{}")
 }
 
-func TestAdoptingAllLeavesOutWhatAPersonBlocked(t *testing.T) {
+func TestAdoptingOrDismissingAllLeavesWhatAPersonBlocked(t *testing.T) {
 	server, admin := start(t)
 	admin.hold("wanted", "{}")
 	admin.hold("unwanted", "{}")
 	admin.detected("wanted", "wanted")
 	admin.put(admin.detected("unwanted", "unwanted"), `{"mode": "block"}`).ok()
 	server.Run("observed", "adopt", "--all")
+	admin.call("made_up", "{}")
+	dismissed := admin.detected("made_up", "made_up")
+	id := admin.hold("made_up", "{}")
+	server.Run("observed", "dismiss", "--all")
+	admin.get(dismissed).refuses(404)
+	admin.get(v1+"/approvals/"+id).has("state", "expired")
 	admin.call("wanted", "{}").decides("allow", "ok")
 	admin.call("unwanted", "{}").decides("deny", "skill_blocked")
 }
@@ -97,4 +103,27 @@ func TestAFloodOfUnknownNamesStaysBounded(t *testing.T) {
 		t.Errorf("%d records were made", records)
 	}
 	agent.get(v1+"/approvals/"+earlier).has("state", "pending")
+}
+
+func TestARegistrationTakesThePlaceOfWhatWasDetected(t *testing.T) {
+	_, admin := start(t)
+	for _, tool := range []string{"lookup", "harm", "jira.get", "jira.made_up", "shop.buy", "shop.sell"} {
+		admin.hold(tool, "{}")
+	}
+	admin.detected("lookup", "lookup")
+	admin.detected("jira", "made_up")
+	admin.detected("shop", "sell")
+	admin.put(admin.detected("harm", "harm"), `{"mode": "block"}`).ok()
+
+	orders := admin.register(`{"name": "orders", "allowed_tools": ["lookup", "harm", "shop.buy"]}`)
+	admin.call("lookup", "{}").decides("allow", "ok")
+	admin.call("harm", "{}").decides("deny", "skill_blocked")
+	admin.post(ws+"/skills", `{"name": "harm"}`).refuses(409)
+	admin.hold("shop.buy", "{}")
+	admin.put(orders, `{"allowed_tools": ["shop.buy", "shop.sell"]}`).ok()
+	admin.call("shop.buy", "{}").decides("allow", "ok")
+
+	admin.register(`{"name": "Jira", "kind": "mcp_server", "allowed_tools": ["get"]}`)
+	admin.call("jira.get", "{}").decides("allow", "ok")
+	admin.call("jira.made_up", "{}").decides("pending_approval", "tool_not_allowlisted")
 }
