@@ -132,8 +132,8 @@ func TestARevokedLocalKeyIsReplacedOnlyByAPerson(t *testing.T) {
 
 func TestARevokedTeamKeyAsksForANewOne(t *testing.T) {
 	u, team := newUser(t), bintest.Serve(t)
-	plain := slices.Clip(u.Env)
-	u.Env = append(plain, "CALLWARD_URL="+team.URL, "CALLWARD_TOKEN="+team.AgentToken)
+	plain := slices.Clone(u.Env)
+	u.Env = append(u.Env, "CALLWARD_URL="+team.URL, "CALLWARD_TOKEN="+team.AgentToken)
 	u.Run("protect", "--yes")
 	team.Run("key", "revoke", "local-agent")
 	u.Env = plain
