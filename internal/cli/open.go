@@ -40,13 +40,15 @@ terminal, also open it.`,
 			return err
 		}
 		say(cmd.ErrOrStderr(), "The link works %s.", linkTerms(link))
-		if !*printOnly && term.IsTerminal(int(os.Stdout.Fd())) && openInBrowser(link.URL) != nil {
+		if !*printOnly && printsToTerminal() && openInBrowser(link.URL) != nil {
 			say(cmd.ErrOrStderr(), "No browser could be started; paste the link into one.")
 		}
 		return nil
 	})
 	return cmd
 }
+
+func printsToTerminal() bool { return term.IsTerminal(int(os.Stdout.Fd())) }
 
 func openInBrowser(address string) error {
 	// The system would open a file or a program just as well, and the address comes from a server.
@@ -60,8 +62,13 @@ func linkTerms(link wire.SignInLink) string {
 	return "once, until " + link.ExpiresAt.Local().Format(time.Kitchen)
 }
 
-// saySignInLink tells whoever started a server how to open its console.
+// saySignInLink tells whoever started a server how to open its console. Any output but a terminal is a
+// log, whose readers must not get an admin's session.
 func saySignInLink(cmd *cobra.Command, running *app.App) {
+	if !printsToTerminal() {
+		say(cmd.OutOrStdout(), "Open its console with `callward open` (only a terminal is shown a sign-in link, never a log)")
+		return
+	}
 	link, err := running.Admin.FirstSignInLink(cmd.Context(), running.URL)
 	if err != nil {
 		say(cmd.OutOrStdout(), "Its console is at %s (no sign-in link: %v)", running.URL, err)
