@@ -18,10 +18,15 @@ func (c *Console) signInRoutes() {
 	c.handle("POST /signout", member, c.signOut)
 }
 
-type signInPage struct{ Code, Next string }
+type signInPage struct {
+	Code, Next string
+	// AtOnce spends the code without a click. A link that a web page led to has to wait for one, or any
+	// site could swap a person's session for one in a workspace of its own.
+	AtOnce bool
+}
 
 func (v *visit) showSignIn(next string, status int) error {
-	page := signInPage{Next: next}
+	page := signInPage{Next: next, AtOnce: v.Header.Get("Sec-Fetch-Site") == "none"}
 	if v.caller = nil; v.refusal != nil {
 		status = v.refusal.Status
 	} else {

@@ -204,6 +204,26 @@ func TestAnotherLocalSiteCannotPostOrFrame(t *testing.T) {
 	}
 }
 
+func TestAnotherSiteCannotSwapASession(t *testing.T) {
+	t.Parallel()
+	s := apptest.Start(t)
+	link, err := s.Client(s.Key(wire.KeyRequest{Name: "stranger", Role: wire.RoleMember}).Token).SignInLink(t.Context())
+	must(t, err)
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `<!doctype html><main><a href="`+link.URL+`">Go</a></main>`)
+	}))
+	defer site.Close()
+	b := signIn(t, s, s.AdminToken)
+	b.base = site.URL
+	b.open("/")
+	b.follow("Go")
+	if !eval[bool](b, `location.pathname == "/signin" && !document.querySelector("[data-send-at-once]")`) {
+		t.Fatal("the link was spent without a click")
+	}
+	b.follow("Sign in")
+	b.sees(".who", "stranger")
+}
+
 func TestLoopbackServerRefusesForeignHosts(t *testing.T) {
 	t.Parallel()
 	s := apptest.Start(t, func(config *app.Config) { config.PublicURL = "https://callward.test" })
