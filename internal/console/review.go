@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"net/url"
@@ -73,44 +72,26 @@ func toolDescriptions(manifest jsontext.Value) []string {
 	return descriptions
 }
 
-// review sets the grants first, so that a tool is never allowed ahead of its guard.
 func (c *Console) review(v *visit) error {
 	review := wire.ReviewRequest{Mode: skill.Mode(v.field("mode")), Digest: v.field("digest"), Note: v.field("note")}
-	current, err := c.Registry.Get(v.ctx, v.caller, v.id())
-	if err = cmp.Or(err, review.Mode.Validate(), wire.ValidateNote(review.Note)); err != nil {
-		return err
-	}
-	if current.Skill.Digest != review.Digest {
+	reply, err := c.Registry.ReviewWithGrants(v.ctx, v.caller, v.id(), review, editedGrants(v.PostForm))
+	if problem.Is(err, problem.StatusConflict) {
 		return problem.New(problem.StatusConflict, "this skill changed while you were reading it, so nothing was saved; below is its new version")
 	}
-	if requires, changed := editedRequires(&current.Skill.Record, v.PostForm); changed {
-		if _, err := c.Registry.Update(v.ctx, v.caller, v.id(), wire.SkillUpdate{Requires: &requires}); err != nil {
-			return err
-		}
-	}
-	if _, err := c.Registry.Review(v.ctx, v.caller, v.id(), review); err != nil {
+	if err != nil {
 		return err
 	}
-	return v.goTo(skillPath(v.id()), fmt.Sprintf("Set %s to %s.", current.Skill.Name, review.Mode))
+	return v.goTo(skillPath(v.id()), fmt.Sprintf("Set %s to %s.", reply.Skill.Name, review.Mode))
 }
 
-// editedRequires applies only the fields that the reviewer changed, and so keeps what others set meanwhile.
-func editedRequires(record *skill.Record, form url.Values) (requires map[string][]string, changed bool) {
+// editedGrants has only the fields that the reviewer changed, so that what others set meanwhile stays.
+func editedGrants(form url.Values) map[string][]string {
 	tools, shown, typed := form["tool"], form["was"], form["grants"]
-	requires, edited := map[string][]string{}, map[string]bool{}
+	grants := map[string][]string{}
 	for i := range min(len(tools), len(shown), len(typed)) {
-		if typed[i] == shown[i] {
-			continue
-		}
-		edited[record.ToolKeys(tools[i])[0]] = true
-		if grants := splitList(typed[i]); len(grants) > 0 {
-			requires[tools[i]] = grants
+		if typed[i] != shown[i] {
+			grants[tools[i]] = splitList(typed[i])
 		}
 	}
-	for tool, grants := range record.Requires {
-		if !edited[record.ToolKeys(tool)[0]] {
-			requires[tool] = grants
-		}
-	}
-	return requires, len(edited) > 0
+	return grants
 }

@@ -97,7 +97,7 @@ func TestBadInputGetsItsCause(t *testing.T) {
 	v, held := visitAs(t, s, s.AdminToken), "/approvals/"+decide(t, s.Agent(), "send", `{}`, wire.PendingApproval).ApprovalID
 	for path, status := range map[string]int{
 		"/nothing": 404, "/skills/x": 404, "/events/-1": 404, "/approvals/%00": 422, "/assets/x/none.js": 404, "/assets/x/..%2Ftemplates%2Flayout.html": 400,
-		"/skills?offset=x": 422, "/skills?offset=9223372036854775807": 200, "/skills?q=%ff": 422, "/activity?days=31": 422, "/activity?verdict=no": 422,
+		"/skills?offset=x": 422, "/skills?show=x": 422, "/skills?kind=x": 422, "/skills?offset=9223372036854775807": 200, "/skills?q=%ff": 422, "/activity?days=31": 422, "/activity?verdict=no": 422,
 		"/activity/export?format=xml": 422, "/run": 422, "/?cursor=x": 422, "/policy?name=%00": 422, "/policy/history?version=9": 404, "/skills/1/file": 404,
 	} {
 		v.send(path, nil).is(status)

@@ -59,7 +59,13 @@ func Waits(mode skill.Mode, reviewed bool, setBy skill.Setter) bool {
 
 // Find returns skills, masked as in a list.
 func (c *Catalog) Find(ctx context.Context, caller *auth.Caller, search Search) (found Found, err error) {
-	if err := caller.Require(wire.RoleMember); err != nil {
+	err = cmp.Or(
+		caller.Require(wire.RoleMember),
+		cmp.Or(search.Kind, skill.KindSkill).Validate(),
+		cmp.Or(search.Source, skill.SourcePrivate).Validate(),
+		cmp.Or(search.Mode, skill.ModeAllow).Validate(),
+	)
+	if err != nil {
 		return found, err
 	}
 	reader := c.Store.Read(ctx, caller.Workspace)
