@@ -9,6 +9,9 @@ import (
 	"github.com/callward-dev/callward/internal/safetext"
 )
 
+// mostMembers is how many arguments get a row each. More are shown as one JSON text.
+const mostMembers = 1000
+
 // argument is one member of a call's arguments, whole.
 type argument struct {
 	Name, Value string
@@ -28,6 +31,9 @@ func arguments(object jsontext.Value) []argument {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(object), jsontext.AllowDuplicateNames(true))
 	_, err := decoder.ReadToken()
 	for err == nil && decoder.PeekKind() != '}' {
+		if len(members) == mostMembers {
+			return []argument{argumentOf("", object)}
+		}
 		var token jsontext.Token
 		if token, err = decoder.ReadToken(); err == nil {
 			name := token.String()
@@ -66,10 +72,8 @@ func pretty(value jsontext.Value) string {
 			return string(text)
 		}
 	}
-	// Indenting can multiply the size by the depth.
-	const mostIndented = 256 << 10
 	options := []jsontext.Options{jsontext.AllowDuplicateNames(true)}
-	if len(value) <= mostIndented {
+	if indentsCheaply(value) {
 		options = append(options, jsontext.WithIndent("  "))
 	}
 	// Escapes are undone, so that "\u0072m" reads as the "rm" that it is.
@@ -78,6 +82,19 @@ func pretty(value jsontext.Value) string {
 		return string(value)
 	}
 	return string(formatted)
+}
+
+// indentsCheaply reports whether indenting keeps a value near its size. Deep nesting would multiply it.
+func indentsCheaply(value jsontext.Value) bool {
+	room := 8 * len(value)
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(value), jsontext.AllowDuplicateNames(true))
+	for room >= 0 {
+		if _, err := decoder.ReadToken(); err != nil {
+			return true
+		}
+		room -= 2 * decoder.StackDepth()
+	}
+	return false
 }
 
 // glance sums up arguments in one short line.

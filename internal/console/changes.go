@@ -76,14 +76,13 @@ func (c *Console) fileChanges(v *visit, old, current []skill.File) ([]fileChange
 		case before.SHA256 == after.SHA256 && before.Unread == after.Unread:
 			continue
 		}
-		if room > 0 {
-			lines, err := c.fileDifference(v, before, after)
-			if err != nil {
-				return nil, err
-			}
-			if room -= len(lines); room >= 0 {
-				change.Lines = lines
-			}
+		lines, err := c.fileDifference(v, before, after)
+		if err != nil {
+			return nil, err
+		}
+		// One long file must not push the others off the page.
+		if len(lines) <= room {
+			change.Lines, room = lines, room-len(lines)
 		}
 		changed = append(changed, change)
 	}

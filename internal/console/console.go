@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/callward-dev/callward/internal/admin"
+	"github.com/callward-dev/callward/internal/auth"
 	"github.com/callward-dev/callward/internal/egress"
 	"github.com/callward-dev/callward/internal/gate"
 	"github.com/callward-dev/callward/internal/registry"
@@ -26,6 +27,8 @@ type Services struct {
 	Egress   *egress.Guard
 	// URL is the address at which people reach the server.
 	URL string
+	// MakeRoom lets a large form take its turn among the API's large bodies, until done is called.
+	MakeRoom func(*http.Request, *auth.Caller) (done func(), err error)
 	// Explain turns any error into one that may be shown.
 	Explain func(*http.Request, error) *problem.Problem
 }

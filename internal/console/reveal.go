@@ -9,21 +9,25 @@ import (
 	"github.com/callward-dev/callward/internal/safetext"
 )
 
+// mostMarks is how many runs of invisible characters a page highlights. The rest are put in brackets,
+// since a highlight's markup is many times the size of a character.
+const mostMarks = 10_000
+
 // reveal spells out each invisible character in the text of a rendered page, so that no template can
 // forget to. It relies on html/template, which leaves "<" and ">" only around the templates' own tags.
 func reveal(page []byte) []byte {
-	out := make([]byte, 0, len(page))
+	out := revealed{text: make([]byte, 0, len(page))}
 	var tag []byte
 	for len(page) > 0 {
 		text, _, _ := bytes.Cut(page, []byte("<"))
 		switch {
 		case bytes.HasPrefix(tag, []byte("<textarea")):
 			// What is edited has to be sent back as it was.
-			out = append(out, text...)
+			out.text = append(out.text, text...)
 		case bytes.HasPrefix(tag, []byte("<title")), bytes.HasPrefix(tag, []byte("<option")):
-			out = appendRevealed(out, text, "[", "]")
+			out.add(text, false)
 		default:
-			out = appendRevealed(out, text, `<mark class="unseen" title="Invisible characters">`, "</mark>")
+			out.add(text, true)
 		}
 		page = page[len(text):]
 		end := bytes.IndexByte(page, '>') + 1
@@ -31,40 +35,46 @@ func reveal(page []byte) []byte {
 			end = len(page)
 		}
 		tag, page = page[:end], page[end:]
-		out = append(out, tag...)
+		out.text = append(out.text, tag...)
 	}
-	return out
+	return out.text
 }
 
-// appendRevealed writes each run of invisible characters as their code points, between before and after.
-func appendRevealed(out, text []byte, before, after string) []byte {
+type revealed struct {
+	text  []byte
+	marks int
+}
+
+// add writes each run of invisible characters as their code points.
+func (out *revealed) add(text []byte, takesMarkup bool) {
 	var previous rune
-	inRun := false
+	// end closes the run that is being written, and is empty outside one.
+	var end string
 	for len(text) > 0 {
 		r, width := utf8.DecodeRune(text)
 		invalid := r == utf8.RuneError && width == 1
 		isLayout := r == '\n' || r == '\t' || r == '\ufe0f' && unicode.Is(unicode.So, previous)
 		hidden := invalid || safetext.Hidden(r) && !isLayout
 		switch {
-		case hidden && inRun:
-			out = append(out, ' ')
-		case hidden:
-			out = append(out, before...)
-		case inRun:
-			out = append(out, after...)
+		case !hidden:
+			out.text, end = append(out.text, end...), ""
+		case end != "":
+			out.text = append(out.text, ' ')
+		case takesMarkup && out.marks < mostMarks:
+			out.text, end = append(out.text, `<mark class="unseen" title="Invisible characters">`...), "</mark>"
+			out.marks++
+		default:
+			out.text, end = append(out.text, '['), "]"
 		}
 		switch {
 		case invalid:
-			out = fmt.Appendf(out, `\x%02X`, text[0])
+			out.text = fmt.Appendf(out.text, `\x%02X`, text[0])
 		case hidden:
-			out = fmt.Appendf(out, "%U", r)
+			out.text = fmt.Appendf(out.text, "%U", r)
 		default:
-			out = append(out, text[:width]...)
+			out.text = append(out.text, text[:width]...)
 		}
-		previous, inRun, text = r, hidden, text[width:]
+		previous, text = r, text[width:]
 	}
-	if inRun {
-		out = append(out, after...)
-	}
-	return out
+	out.text = append(out.text, end...)
 }

@@ -33,9 +33,9 @@ func showUpload(v *visit, result *uploadResult) error {
 }
 
 func (c *Console) upload(v *visit) error {
-	uploads := uploadsOf(v)
-	if len(uploads) == 0 {
-		return problem.New(problem.StatusInvalid, "choose a file or a folder, or paste some text")
+	uploads, err := uploadsOf(v)
+	if err != nil {
+		return err
 	}
 	found, err := pack.FindUploaded(v.ctx, uploads)
 	if err != nil {
@@ -91,7 +91,7 @@ func shownPath(p *pack.Package) string {
 	return strings.TrimPrefix(p.Path, "upload#")
 }
 
-func uploadsOf(v *visit) []pack.Upload {
+func uploadsOf(v *visit) ([]pack.Upload, error) {
 	var uploads []pack.Upload
 	if v.MultipartForm != nil {
 		for _, file := range v.MultipartForm.File["files"] {
@@ -101,14 +101,17 @@ func uploadsOf(v *visit) []pack.Upload {
 		}
 	}
 	text := strings.TrimLeft(v.text("text"), "\ufeff \t\n")
-	if text == "" || len(uploads) > 0 {
-		return uploads
+	if (text == "") == (len(uploads) == 0) {
+		return nil, problem.New(problem.StatusInvalid, "choose a file or a folder, or paste some text, but not both")
+	}
+	if text == "" {
+		return uploads, nil
 	}
 	name := pack.Nameless + ".md"
 	if strings.ContainsAny(text[:1], "{[/") {
 		name = pack.Nameless + ".json"
 	}
-	return []pack.Upload{{Path: name, Size: int64(len(text)), Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil }}}
+	return []pack.Upload{{Path: name, Size: int64(len(text)), Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil }}}, nil
 }
 
 // registryAs is the registry as one caller uses it, in the form that pack.Register takes.

@@ -4,20 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"mime/multipart"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/callward-dev/callward/internal/admin"
 	"github.com/callward-dev/callward/internal/auth"
 	"github.com/callward-dev/callward/internal/safetext"
 	"github.com/callward-dev/callward/problem"
-	"github.com/callward-dev/callward/skill"
 	"github.com/callward-dev/callward/wire"
 )
 
@@ -39,14 +34,7 @@ type handler func(*visit) error
 func (c *Console) handle(pattern string, role wire.Role, answer handler) {
 	c.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		v := &visit{Request: r, ctx: r.Context(), w: w, console: c}
-		err := v.admit(role)
-		if r.MultipartForm != nil {
-			defer func() { _ = r.MultipartForm.RemoveAll() }()
-		}
-		if err == nil {
-			err = answer(v)
-		}
-		if err != nil {
+		if err := v.serve(role, answer); err != nil {
 			v.fail(err)
 		}
 	})
@@ -66,76 +54,43 @@ func (c *Console) form(path string, role wire.Role, act, page handler) {
 
 func (v *visit) refuse(err error) { v.refusal = v.console.Explain(v.Request, err) }
 
-func (v *visit) admit(role wire.Role) (err error) {
-	if v.console.origins.Check(v.Request) != nil {
-		return problem.New(problem.StatusForbidden, "this form was sent by another site, so it was refused")
-	}
-	if err := problem.Label("path", v.URL.Path, 4096); err != nil {
+func (v *visit) serve(role wire.Role, answer handler) error {
+	if err := v.admit(role); err != nil {
 		return err
 	}
-	if role != anyone {
-		if v.session, err = v.console.Admin.ConsoleSession(v.ctx, v.cookie(sessionCookie)); err != nil {
-			return err
-		}
-		v.caller = v.session.Caller
-		if err := v.caller.Require(role); err != nil {
-			return err
-		}
-	}
 	if v.Method != http.MethodPost {
-		return nil
+		return answer(v)
 	}
+	if role != anyone {
+		done, err := v.console.MakeRoom(v.Request, v.caller)
+		if err != nil {
+			return err
+		}
+		defer done()
+	}
+	defer v.removeUploads()
 	if err := v.readForm(role); err != nil {
 		return err
 	}
 	if role != anyone && !v.session.Proves(v.field("proof")) {
 		return admin.ErrSignedOut
 	}
-	return nil
+	return answer(v)
 }
 
-func (v *visit) readForm(role wire.Role) error {
-	limit := int64(64 << 10)
-	if role.Includes(developer) {
-		// A form spells a byte in up to three.
-		limit = 3 * wire.MaxBodyBytes
+// admit makes the checks that need no body.
+func (v *visit) admit(role wire.Role) (err error) {
+	if v.console.origins.Check(v.Request) != nil {
+		return problem.New(problem.StatusForbidden, "this form was sent by another site, so it was refused")
 	}
-	if v.URL.Path == uploadPath {
-		limit = skill.MaxPackageBytes + wire.MaxBodyBytes
+	if err := problem.Label("path", v.URL.Path, 4096); err != nil || role == anyone {
+		return err
 	}
-	v.Body = http.MaxBytesReader(v.w, v.Body, limit)
-	err := v.ParseForm()
-	if err == nil && v.URL.Path == uploadPath {
-		err = v.ParseMultipartForm(wire.MaxBodyBytes) //nolint:gosec // the body is limited above
+	if v.session, err = v.console.Admin.ConsoleSession(v.ctx, v.cookie(sessionCookie)); err != nil {
+		return err
 	}
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return problem.New(problem.StatusTooLarge, "the form is past the limit of %s; send less", size(int(limit)))
-	}
-	if errors.Is(err, multipart.ErrMessageTooLarge) {
-		return problem.New(problem.StatusTooLarge, "a folder can be uploaded with fewer than 1,000 files, and a paste up to 16 MiB; upload a zip instead")
-	}
-	if err != nil && !errors.Is(err, http.ErrNotMultipart) {
-		return problem.New(problem.StatusMalformed, "the form could not be read: %v", err)
-	}
-	for _, values := range v.PostForm {
-		if slices.ContainsFunc(values, func(value string) bool { return !utf8.ValidString(value) }) {
-			return problem.New(problem.StatusMalformed, "the form is not valid UTF-8")
-		}
-	}
-	return nil
-}
-
-// field returns a line of the form, without the space around it.
-func (v *visit) field(name string) string { return strings.TrimSpace(v.PostForm.Get(name)) }
-
-// text returns a text area, with the line ends that the browser added taken out again.
-func (v *visit) text(name string) string {
-	return strings.ReplaceAll(v.PostForm.Get(name), "\r\n", "\n")
-}
-
-// splitList returns the entries of a list that was typed with commas or spaces, or nil for none.
-func splitList(text string) []string {
-	return slices.Collect(strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }))
+	v.caller = v.session.Caller
+	return v.caller.Require(role)
 }
 
 // number reads an id or a version. Any other text gives one that nothing has.

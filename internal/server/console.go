@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/callward-dev/callward/internal/admin"
+	"github.com/callward-dev/callward/internal/auth"
 	"github.com/callward-dev/callward/internal/console"
 	"github.com/callward-dev/callward/internal/query"
 	"github.com/callward-dev/callward/internal/replay"
@@ -28,12 +29,20 @@ func (s *Server) consoleRoutes() {
 		}
 	}))
 	s.mux.Handle("/", console.New(console.Services{
-		Admin: s.Admin, Registry: s.Registry, Gate: s.Gate, Egress: s.Egress, URL: s.URL, Explain: publicProblem,
+		Admin: s.Admin, Registry: s.Registry, Gate: s.Gate, Egress: s.Egress, URL: s.URL, Explain: publicProblem, MakeRoom: s.makeRoom,
 		Replay: replay.Service{Gate: s.Gate}, Webhooks: &webhook.Service{Store: s.Store, Box: s.Box, Egress: s.Egress},
 	}))
 	if s.Loopback {
 		s.handler = refuseForeignHosts(s.URL, s.handler)
 	}
+}
+
+func (s *Server) makeRoom(r *http.Request, caller *auth.Caller) (done func(), err error) {
+	size := bodyWeight(r)
+	if size == 0 {
+		return func() {}, nil
+	}
+	return func() { s.bodies.Release(caller.Root(), size) }, s.bodies.Take(caller.Root(), size)
 }
 
 func (s *Server) exportEvents(w http.ResponseWriter, r *http.Request, rt route) error {
