@@ -62,12 +62,8 @@ func (a *Admin) Approval(ctx context.Context, caller *auth.Caller, id string) (w
 
 // showApproval gives a member no arguments, and a developer the whole ones while they are kept.
 func (a *Admin) showApproval(reader *store.Reader, caller *auth.Caller, approval *store.Approval) (wire.Approval, error) {
-	shown := approval.Approval
-	if !caller.Role.Includes(wire.RoleDeveloper) {
-		shown.Arguments, shown.Cwd = nil, ""
-		return shown, nil
-	}
-	if shown.State != wire.Pending {
+	shown := maskApproval(caller, approval.Approval)
+	if !caller.Role.Includes(wire.RoleDeveloper) || shown.State != wire.Pending {
 		return shown, nil
 	}
 	sealed, err := reader.SealedArguments(approval)
@@ -75,6 +71,13 @@ func (a *Admin) showApproval(reader *store.Reader, caller *auth.Caller, approval
 		shown.Arguments, err = a.Box.Open(sealed)
 	}
 	return shown, err
+}
+
+func maskApproval(caller *auth.Caller, approval wire.Approval) wire.Approval {
+	if !caller.Role.Includes(wire.RoleDeveloper) {
+		approval.Arguments, approval.Cwd = nil, ""
+	}
+	return approval
 }
 
 // Approve lets a held call run once or, with a wider scope, lets its key call that tool for a while.

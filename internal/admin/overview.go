@@ -38,10 +38,7 @@ func (a *Admin) ApprovalHeads(ctx context.Context, caller *auth.Caller, query wi
 		stored, err := reader.Approvals(query)
 		page := wire.Page[wire.Approval]{NextCursor: stored.NextCursor}
 		for _, approval := range stored.Items {
-			if !caller.Role.Includes(wire.RoleDeveloper) {
-				approval.Arguments, approval.Cwd = nil, ""
-			}
-			page.Items = append(page.Items, approval.Approval)
+			page.Items = append(page.Items, maskApproval(caller, approval.Approval))
 		}
 		return page, err
 	})

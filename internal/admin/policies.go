@@ -44,6 +44,11 @@ func (a *Admin) Policy(ctx context.Context, caller *auth.Caller, name string, ve
 
 // PutPolicy checks a policy, written in YAML or JSON, and stores it as a new version.
 func (a *Admin) PutPolicy(ctx context.Context, caller *auth.Caller, name string, text []byte) (wire.Policy, error) {
+	return a.ReplacePolicy(ctx, caller, name, text, nil)
+}
+
+// ReplacePolicy is PutPolicy, refused if seen is set and is not the current version. A new policy's is 0.
+func (a *Admin) ReplacePolicy(ctx context.Context, caller *auth.Caller, name string, text []byte, seen *int) (wire.Policy, error) {
 	if err := cmp.Or(caller.Require(wire.RoleDeveloper), problem.Name("name", name, maxNameBytes)); err != nil {
 		return wire.Policy{}, err
 	}
@@ -59,6 +64,10 @@ func (a *Admin) PutPolicy(ctx context.Context, caller *auth.Caller, name string,
 	return write(ctx, a, caller, wire.RoleDeveloper, func(tx *store.Tx) (wire.Policy, error) {
 		if err := tx.AddPolicy(&stored); err != nil {
 			return wire.Policy{}, err
+		}
+		if current := stored.Version - 1; seen != nil && *seen != current {
+			return wire.Policy{}, problem.New(problem.StatusConflict,
+				"someone saved version %d meanwhile, so yours was not saved; read that one in the history, then save again to replace it", current)
 		}
 		err := record(tx, caller, "policy_updated", stored.PolicyVersion, "%s saved version %d of the policy %q.", caller.Name, stored.Version, stored.Name)
 		return describePolicy(document, stored), err

@@ -85,25 +85,11 @@ func (c *Console) showPolicy(v *visit, replay *wire.Replay) error {
 	return v.show("policy", "policy", "Policy", &page)
 }
 
-// editedPolicy returns the current version, unless someone saved another since the form was drawn.
-func (c *Console) editedPolicy(v *visit) (wire.Policy, error) {
-	current, err := c.readPolicy(v, 0)
-	if err == nil && int64(current.Version) != number(v.field("version")) {
-		err = problem.New(problem.StatusConflict, "%s saved version %d meanwhile, so yours was not saved; read that one in the history, then save again to replace it",
-			current.UpdatedBy, current.Version)
-	}
-	return current, err
-}
+func (c *Console) savePolicy(v *visit) error { return c.storePolicy(v, v.text("text")) }
 
-func (c *Console) savePolicy(v *visit) error {
-	if _, err := c.editedPolicy(v); err != nil {
-		return err
-	}
-	return c.storePolicy(v, v.text("text"))
-}
-
+// storePolicy replaces the version that the form was drawn from.
 func (c *Console) storePolicy(v *visit, text string) error {
-	saved, err := c.Admin.PutPolicy(v.ctx, v.caller, policyName(v), []byte(text))
+	saved, err := c.Admin.ReplacePolicy(v.ctx, v.caller, policyName(v), []byte(text), new(int(number(v.field("version")))))
 	if err != nil {
 		return err
 	}
@@ -123,7 +109,7 @@ func (c *Console) replayDraft(v *visit) error {
 }
 
 func (c *Console) switchShadow(v *visit) error {
-	current, err := c.editedPolicy(v)
+	current, err := c.readPolicy(v, 0)
 	if err != nil {
 		return err
 	}

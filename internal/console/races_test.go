@@ -1,9 +1,13 @@
 package console_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/callward-dev/callward/internal/app"
@@ -44,4 +48,27 @@ func TestAReviewAndItsGrantsAreSavedTogether(t *testing.T) {
 	if after.Mode != skill.ModeAllow || !after.Reviewed || len(after.Requires) != 2 || !slices.Equal(after.Requires["read"], []string{"books"}) || after.Requires["close"] == nil {
 		t.Errorf("the review left %s, %v", after.Mode, after.Requires)
 	}
+}
+
+func TestOneOfManySavesOfAPolicysVersionWins(t *testing.T) {
+	t.Parallel()
+	s := apptest.Start(t)
+	v := visitAs(t, s, s.AdminToken)
+	var saved, refused atomic.Int32
+	var group sync.WaitGroup
+	for i := range 8 {
+		group.Go(func() {
+			text := fmt.Sprintf("# %d\nrules:\n", i) + strings.Repeat("  - {tool_name_glob: a, verdict: deny}\n", 200)
+			switch v.send("/policy?name=shared", url.Values{"version": {"0"}, "text": {text}}).status {
+			case http.StatusSeeOther:
+				saved.Add(1)
+			case http.StatusConflict:
+				refused.Add(1)
+			}
+		})
+	}
+	if group.Wait(); saved.Load() != 1 || refused.Load() != 7 {
+		t.Errorf("%d were saved and %d refused", saved.Load(), refused.Load())
+	}
+	v.send("/policy/history?name=shared&version=2", nil).is(http.StatusNotFound)
 }
