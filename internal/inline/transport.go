@@ -22,7 +22,8 @@ const (
 	idleTime       = 30 * time.Second
 )
 
-// Transport sends what it can itself, and never twice. It leaves TLS, proxies and large bodies to Base.
+// Transport sends what it can itself, and leaves TLS, proxies and large bodies to Base. A request with a
+// body is never sent twice.
 type Transport struct {
 	Base *http.Transport
 
@@ -34,7 +35,11 @@ type Transport struct {
 // RoundTrip implements http.RoundTripper.
 func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if !t.suits(request) {
-		return t.Base.RoundTrip(request)
+		// Given a way to rewind the body, net/http resends what a server may have acted on: after a broken
+		// connection if there is an Idempotency-Key, and after an HTTP/2 PROTOCOL_ERROR in any case.
+		once := *request
+		once.GetBody = nil
+		return t.Base.RoundTrip(&once)
 	}
 	ctx := request.Context()
 	c, err := t.connect(ctx, request)
