@@ -12,7 +12,7 @@ import (
 // instructions, if any, and these tools. It only adds to what was there: a tool that the listing lacks
 // stays, as servers list different tools to different clients. Tools count from the first whole listing.
 func (s Skill) Learn(instructions *Definition, tools []Definition, whole bool) (next Skill, changed bool, err error) {
-	l := learner{next: s, pins: s.Pins.clone(), allAllowed: true}
+	l := learner{next: s, pins: s.Pins.clone(), covered: true}
 	if instructions == nil && len(tools) == 0 && (!whole || l.pins.Tools != nil) {
 		return s, false, nil
 	}
@@ -43,13 +43,13 @@ type learner struct {
 	manifest object
 	// pinned and edited say that the pins, and the manifest, have changed.
 	pinned, edited bool
-	// allAllowed says that every edit brought a version which a person has allowed before.
-	allAllowed bool
+	// covered says that every edit brought a first version, or one which a person has allowed before.
+	covered bool
 }
 
-func (l *learner) edit(pin Pin) {
+func (l *learner) edit(pin Pin, first bool) {
 	l.pinned, l.edited = true, true
-	l.allAllowed = l.allAllowed && slices.Contains(pin.Allowed, pin.Listed)
+	l.covered = l.covered && (first || slices.Contains(pin.Allowed, pin.Listed))
 }
 
 func (l *learner) learnInstructions(listed Definition) {
@@ -66,10 +66,10 @@ func (l *learner) learnInstructions(listed Definition) {
 	l.pins.Instructions, l.pinned = &pin, true
 	if !none {
 		l.manifest["instructions"] = listed.Text
-		l.edit(pin)
+		l.edit(pin, first)
 	} else if previous != nil && !first {
 		delete(l.manifest, "instructions")
-		l.edit(pin)
+		l.edit(pin, first)
 	}
 }
 
@@ -97,7 +97,7 @@ func (l *learner) learnTools(tools []Definition) error {
 		}
 		pin = pin.moved(listed.Hash, previous, listed.Text, first)
 		l.pins.Tools[listed.Name], entries[listed.Name] = pin, entry
-		l.edit(pin)
+		l.edit(pin, first)
 		if !known {
 			added = append(added, listed.Name)
 		}
@@ -106,7 +106,10 @@ func (l *learner) learnTools(tools []Definition) error {
 		return nil
 	}
 	if l.next.Source == SourceAutoDetected && len(added) > 0 {
-		l.next.AllowedTools = slices.Compact(slices.Sorted(slices.Values(append(added, l.next.AllowedTools...))))
+		allowed := slices.Compact(slices.Sorted(slices.Values(append(added, l.next.AllowedTools...))))
+		// Only a person may let more tools run.
+		l.covered = l.covered && len(allowed) == len(slices.Compact(slices.Sorted(slices.Values(l.next.AllowedTools))))
+		l.next.AllowedTools = allowed
 	}
 	var sorted []jsontext.Value
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
@@ -155,7 +158,7 @@ func replaceEntry(entries []jsontext.Value, listed jsontext.Value, unpinned bool
 		return nil, nil, err
 	}
 	rest := entries[1:]
-	if schema := old["inputSchema"]; unpinned && schema != nil && !sameJSON(schema, entry["inputSchema"]) {
+	if schema := old["inputSchema"]; unpinned && schema != nil && hashOf(schema) != hashOf(entry["inputSchema"]) {
 		if old["input_schema"] != nil {
 			rest = entries
 		} else {
@@ -173,26 +176,25 @@ func replaceEntry(entries []jsontext.Value, listed jsontext.Value, unpinned bool
 	return before.Text, append([]jsontext.Value{merged}, rest...), err
 }
 
-func sameJSON(a, b jsontext.Value) bool {
-	first, _ := define("", a)
-	second, _ := define("", b)
-	return first.Hash == second.Hash
+func hashOf(value jsontext.Value) string {
+	definition, _ := define("", value)
+	return definition.Hash
 }
 
 func (l *learner) saveManifest() (err error) {
 	s := &l.next
+	signed := s.Pins.AsSigned(s.WithDefaults()).Manifest
 	if s.Manifest, err = json.Marshal(l.manifest, json.Deterministic(true)); err != nil {
 		return err
 	}
 	s.Learnt = true
-	if s.ScanVerdict != VerdictBlocked {
-		// The signature was over the old manifest, and would now look forged.
-		s.Signature = ""
+	if s.Signature != "" {
+		s.Pins.Signed = &Signed{Signature: s.Signature, Manifest: signed, Learnt: hashOf(s.Manifest)}
 	}
-	if !l.allAllowed || !s.Reviewed {
+	if !l.covered || !s.Reviewed {
 		return nil
 	}
-	// The server went back to what a person has allowed, so the review covers that too.
+	// The review passes to the new digest. It still ends if the scan has a new finding or a higher band.
 	review := *s.Review
 	review.Findings = union(review.Findings, l.pins.Findings)
 	if l.pins.Band.Above(review.Band) {

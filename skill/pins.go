@@ -18,6 +18,25 @@ type Pins struct {
 	// Findings and Band are the worst that a person has allowed in any version.
 	Findings []FindingID `json:"findings,omitempty"`
 	Band     Band        `json:"band,omitempty"`
+	// Signed is nil unless a listing has changed the manifest of a record with a signature.
+	Signed *Signed `json:"signed,omitzero"`
+}
+
+// Signed keeps the manifest that a signature was given with, which listings have since added to.
+type Signed struct {
+	Signature string         `json:"signature"`
+	Manifest  jsontext.Value `json:"manifest"`
+	// Learnt is the hash of the manifest that the listings made of it.
+	Learnt string `json:"learnt"`
+}
+
+// AsSigned returns the record that a signature is checked against: without what listings have added, as
+// long as nothing else has changed the manifest or the signature.
+func (p *Pins) AsSigned(record Record) *Record {
+	if p != nil && p.Signed != nil && p.Signed.Signature == record.Signature && p.Signed.Learnt == hashOf(record.Manifest) {
+		record.Manifest = p.Signed.Manifest
+	}
+	return &record
 }
 
 // Pin follows one tool's definition, or the instructions, by the hashes of its versions.

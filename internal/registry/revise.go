@@ -115,7 +115,11 @@ func (r *Registry) assess(reader *store.Reader, current *store.Skill, planned *r
 	if record.Connection, next.SealedHeaders, err = r.sealHeaders(record.Connection, current); err != nil {
 		return nil, err
 	}
-	known := trust.Verify(&record, trusted)
+	signed := &record
+	if current != nil {
+		signed = current.Skill.Pins.AsSigned(record)
+	}
+	known := trust.Verify(signed, trusted)
 	known.Capabilities = append(known.Capabilities, planned.witnessed...)
 	if next.Report, err = scan.Scan(record, known); err != nil {
 		return nil, err
