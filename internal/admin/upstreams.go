@@ -104,6 +104,11 @@ func checkUpstreamURL(text string, guard *egress.Guard, settings wire.Settings) 
 	case address.User != nil || strings.ContainsAny(text, "?#"):
 		return problem.Invalid("url", "must have no credentials, query or fragment; give the key on its own, so that it is stored encrypted")
 	}
+	for _, endpoint := range []string{"/chat/completions", "/v1/responses", "/v1/messages"} {
+		if strings.HasSuffix(address.Path, endpoint) {
+			return problem.Invalid("url", "must be the base URL; take %s off its end", strings.TrimPrefix(endpoint, "/v1"))
+		}
+	}
 	if err := guard.CheckURL(address, settings.PrivateUpstreams); err != nil {
 		return problem.Invalid("url", "%v", err)
 	}

@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -15,11 +13,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/callward-dev/callward/internal/httpbody"
 	"github.com/callward-dev/callward/internal/sse"
 	"github.com/callward-dev/callward/problem"
 )
-
-var errTooLarge = fmt.Errorf("it is past the limit of %d MiB", maxKeptBytes>>20)
 
 // forward sends the request on with the upstream's key in place of the caller's.
 func (r *Relay) forward(request *http.Request, path string, body []byte) (*http.Response, error) {
@@ -98,32 +95,15 @@ func copyHeaders(to, from http.Header, omit func(header string) bool) {
 
 // pass hands on a reply that holds no call: an error, or that of an endpoint without tools.
 func (r *Relay) pass(w http.ResponseWriter, response *http.Response) error {
-	body, err := readAll(response.Body, response.ContentLength, maxKeptBytes)
+	body, err := httpbody.Read(response.Body, response.ContentLength, maxKeptBytes)
 	if err != nil {
 		return badReply(err)
 	}
-	// An error may quote the key. A short one is a local server's placeholder, which may be a plain word.
-	const shortestSecret = 16
-	if len(r.Key) >= shortestSecret {
-		body = bytes.ReplaceAll(body, []byte(r.Key), []byte("[redacted]"))
-	}
+	body = httpbody.WithoutCredential(body, r.Key)
 	copyReplyHeaders(w.Header(), response.Header)
 	w.WriteHeader(response.StatusCode)
 	_, _ = w.Write(body)
 	return nil
-}
-
-func readAll(body io.Reader, stated, limit int64) ([]byte, error) {
-	if stated > limit {
-		return nil, errTooLarge
-	}
-	// The stated length is trusted only so far, since stating one costs the sender nothing.
-	buffer := bytes.NewBuffer(make([]byte, 0, min(max(stated, 0), 1<<20)+bytes.MinRead))
-	size, err := buffer.ReadFrom(io.LimitReader(body, limit+1))
-	if size > limit {
-		return nil, errTooLarge
-	}
-	return buffer.Bytes(), err
 }
 
 func isCompressed(header http.Header) bool {

@@ -2,17 +2,17 @@ package relay
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/callward-dev/callward/internal/rawjson"
 	"github.com/callward-dev/callward/internal/strictjson"
 )
 
@@ -72,7 +72,13 @@ type node struct {
 	changed  bool
 }
 
-var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+// Text may be cut inside a surrogate pair. What a decision rests on is read strictly, by asText.
+var (
+	firstReading = jsontext.AllowInvalidUTF8(true)
+	rereading    = sync.OnceValue(func() jsontext.Options { return json.JoinOptions(firstReading, jsontext.AllowDuplicateNames(true)) })
+)
+
+var errStopped = errors.New("the rest was not wanted")
 
 // each yields the members or elements of the bytes as they came.
 func (n *node) each(kind jsontext.Kind, checked bool) iter.Seq[*node] {
@@ -84,49 +90,37 @@ func (n *node) each(kind jsontext.Kind, checked bool) iter.Seq[*node] {
 			n.failf("%q is not of the type that the protocol gives it", n.name)
 			return
 		}
-		decoder := decoders.Get().(*jsontext.Decoder)
-		// Text may be cut inside a surrogate pair. What a decision rests on is read strictly, by text.
-		decoder.Reset(bytes.NewBuffer(n.raw), jsontext.AllowDuplicateNames(checked), jsontext.AllowInvalidUTF8(true))
-		defer func() {
-			decoder.Reset(&bytes.Buffer{})
-			decoders.Put(decoder)
-		}()
-		_, err := decoder.ReadToken()
-		for err == nil && decoder.PeekKind() != '}' && decoder.PeekKind() != ']' {
-			if n.values++; n.values > maxValues {
-				n.failf("its tools, messages or calls have more than %d parts", maxValues)
-				return
-			}
-			child := &node{reading: n.reading, parent: n, name: n.name}
-			if err = child.read(decoder, kind == '{'); err == nil && !yield(child) {
-				return
-			}
+		options := firstReading
+		if checked {
+			options = rereading()
 		}
-		if err == nil {
-			_, err = decoder.ReadToken()
-		}
-		if err != nil {
+		err := rawjson.Scan(n.raw, options, func(s *rawjson.Scanner) error {
+			_, err := s.Enter(func(key []byte) error { return n.yieldChild(s, key, yield) })
+			return err
+		})
+		if err != nil && !errors.Is(err, errStopped) {
 			n.failf("%w", strictjson.Explain(err))
-		} else if int(decoder.InputOffset()) != len(n.raw) {
-			n.failf("more follows the JSON value")
 		}
 	}
 }
 
-func (n *node) read(decoder *jsontext.Decoder, named bool) error {
-	if named {
-		name, err := decoder.ReadToken()
-		if err != nil {
-			return err
-		}
-		n.name = name.String()
+func (n *node) yieldChild(s *rawjson.Scanner, key []byte, yield func(*node) bool) error {
+	if n.values++; n.values > maxValues {
+		n.failf("its tools, messages or calls have more than %d parts", maxValues)
+		return errStopped
 	}
-	value, err := decoder.ReadValue()
-	if err == nil {
-		end := int(decoder.InputOffset())
-		n.raw = n.parent.raw[end-len(value) : end : end]
+	place, err := s.Skip()
+	if err != nil {
+		return err
 	}
-	return err
+	child := &node{reading: n.reading, parent: n, name: n.name, raw: place.In(n.raw)}
+	if n.raw.Kind() == '{' {
+		child.name = string(key)
+	}
+	if !yield(child) {
+		return errStopped
+	}
+	return nil
 }
 
 func (n *node) open(kind jsontext.Kind, checked bool) []*node {
@@ -150,7 +144,7 @@ func (n *node) get(name string) *node {
 		switch {
 		case member.name == name:
 			found = member
-		case resembles(member.name, name):
+		case rawjson.Resembles(member.name, name):
 			n.failf("the key %.64q could be read as %q", member.name, name)
 		}
 	}
@@ -158,14 +152,6 @@ func (n *node) get(name string) *node {
 		return nil
 	}
 	return found
-}
-
-// resembles reports whether key is name in another letter case, camel case included.
-func resembles(key, name string) bool {
-	if key == "" || name == "" || key[0] < utf8.RuneSelf && key[0]|0x20 != name[0] {
-		return false
-	}
-	return strings.EqualFold(key, name) || strings.EqualFold(key, strings.ReplaceAll(name, "_", ""))
 }
 
 func (n *node) kind() jsontext.Kind {

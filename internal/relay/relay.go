@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/callward-dev/callward/internal/hold"
+	"github.com/callward-dev/callward/internal/httpbody"
 	"github.com/callward-dev/callward/internal/watch"
 	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/skill"
@@ -94,6 +95,9 @@ func route(method, path string) (dialect, error) {
 	if model, ok := strings.CutPrefix(endpoint, "GET models/"); ok && !strings.ContainsAny(model, `%\;`) && !strings.Contains(model, "..") {
 		return nil, nil
 	}
+	if strings.HasPrefix(path, "v1/v1/") {
+		return nil, problem.New(problem.StatusNotFound, "the path has /v1 twice; this SDK adds it, so take it off the base URL")
+	}
 	return nil, problem.New(problem.StatusForbidden,
 		"%.100q is not relayed, since Callward could not decide the tool calls in its reply; use chat/completions, responses or messages", endpoint)
 }
@@ -158,8 +162,8 @@ func readRequest(w http.ResponseWriter, request *http.Request) ([]byte, error) {
 	if isCompressed(request.Header) {
 		return nil, problem.At(http.StatusUnsupportedMediaType, "Content-Encoding", "Callward reads each request; send it uncompressed")
 	}
-	body, err := readAll(http.MaxBytesReader(w, request.Body, maxRequestBytes), request.ContentLength, maxRequestBytes)
-	if _, past := errors.AsType[*http.MaxBytesError](err); past || errors.Is(err, errTooLarge) {
+	body, err := httpbody.Read(http.MaxBytesReader(w, request.Body, maxRequestBytes), request.ContentLength, maxRequestBytes)
+	if httpbody.TooLarge(err) {
 		return nil, problem.At(problem.StatusTooLarge, "body", "is past the limit of %d MiB", maxRequestBytes>>20)
 	} else if err != nil {
 		return nil, problem.At(problem.StatusMalformed, "body", "could not be read: %v", err)
@@ -168,7 +172,7 @@ func readRequest(w http.ResponseWriter, request *http.Request) ([]byte, error) {
 }
 
 func (t *turn) relayWhole(dialect dialect, w http.ResponseWriter, response *http.Response) error {
-	body, err := readAll(response.Body, response.ContentLength, maxKeptBytes)
+	body, err := httpbody.Read(response.Body, response.ContentLength, maxKeptBytes)
 	if err != nil {
 		return badReply(err)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/callward-dev/callward/internal/app"
 	"github.com/callward-dev/callward/internal/apptest"
 	"github.com/callward-dev/callward/internal/local"
+	"github.com/callward-dev/callward/internal/pgtest"
 	"github.com/callward-dev/callward/internal/relay/relaytest"
 	"github.com/callward-dev/callward/internal/store"
 	"github.com/callward-dev/callward/problem"
@@ -105,10 +106,11 @@ func TestSDKsThroughTheServer(t *testing.T) {
 
 func TestAHeldCallIsCollectedOnceOnAnotherNode(t *testing.T) {
 	for _, answer := range []wire.Answer{{}, {Scope: wire.ScopeRun}} {
-		folder := local.Folder(t.TempDir())
-		s := openShop(t, func(c *app.Config) { c.Folder = folder })
+		first := app.Config{Data: app.Data{Folder: local.Folder(t.TempDir())}}
+		first.Database = pgtest.IfChosen(t)
+		s := openShop(t, func(c *app.Config) { c.Folder, c.Database = first.Folder, first.Database })
 		id := s.hold(largeRefund)
-		other := secondNode(t, s, folder)
+		other := secondNode(t, s, first)
 		if early := must(other.Collect(t.Context(), id, 0)); early.Verdict != wire.PendingApproval || early.Call != nil {
 			t.Errorf("before the approval: %+v", early)
 		}
@@ -135,12 +137,16 @@ func TestAHeldCallIsCollectedOnceOnAnotherNode(t *testing.T) {
 }
 
 // secondNode runs another server on the first one's database and secret key, and returns the agent's client of it.
-func secondNode(t *testing.T, s *shop, folder local.Folder) *client.Client {
+func secondNode(t *testing.T, s *shop, first app.Config) *client.Client {
 	node := apptest.Start(t, func(c *app.Config) {
-		c.AdminToken = s.AdminToken
-		for _, name := range []string{"callward.db", "secret.key"} {
-			must(os.Stat(folder.Path(name)))
-			if err := os.Symlink(folder.Path(name), c.Folder.Path(name)); err != nil {
+		c.AdminToken, c.Database = s.AdminToken, first.Database
+		shared := []string{"secret.key"}
+		if first.Database == "" {
+			shared = append(shared, "callward.db")
+		}
+		for _, name := range shared {
+			must(os.Stat(first.Folder.Path(name)))
+			if err := os.Symlink(first.Folder.Path(name), c.Folder.Path(name)); err != nil {
 				t.Skip("this account cannot make symbolic links:", err)
 			}
 		}

@@ -94,6 +94,10 @@ func (t *turn) settle(c *call, decision wire.Decision, err error) {
 	}
 	c.decision, c.settled = decision, true
 	switch {
+	case decision.Verdict == wire.PendingApproval:
+		// Unlike other callers, this one must not call again: the application collects the call.
+		c.refusal = fmt.Sprintf("The call of %.100q did not run. Callward is holding it for a person. %s They can answer at %s.",
+			c.tool, decision.Message, hold.Link(t.ServerURL, decision.ApprovalID))
 	case !decision.Verdict.Runs():
 		c.refusal = t.refusal(c.tool, decision)
 	case decision.Verdict == wire.Sanitize:

@@ -12,6 +12,7 @@ import (
 	"github.com/callward-dev/callward/internal/query"
 	"github.com/callward-dev/callward/internal/relay"
 	"github.com/callward-dev/callward/internal/store"
+	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/skill"
 	"github.com/callward-dev/callward/wire"
 )
@@ -73,6 +74,9 @@ type openUpstream struct {
 
 func (h *relayHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ready, err := h.open(r)
+	if problem.Is(err, problem.StatusUnauthorized) {
+		err = problem.New(problem.StatusUnauthorized, "Callward's relay takes a Callward key in place of the provider's, and this one is missing, unknown, expired or revoked; make one with `callward key create`")
+	}
 	if err != nil {
 		relay.WriteError(w, publicProblem(r, err))
 		return
