@@ -20,6 +20,8 @@ type Listing struct {
 // Exposure says how much of a Listing a model may see.
 type Exposure struct {
 	Mode skill.Mode `json:"mode"`
+	// Excluded says that the key's tools cover nothing under the server's name.
+	Excluded bool `json:"excluded,omitzero"`
 	// Listed says that the server's first whole listing has been made.
 	Listed       bool `json:"listed"`
 	Instructions bool `json:"instructions"`

@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/callward-dev/callward/internal/httpbody"
 	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/wire"
 )
@@ -70,6 +71,8 @@ type trip struct {
 	began    time.Time
 	incoming *http.Request
 	reply    reply
+	// credentials are those that the server was last sent.
+	credentials http.Header
 }
 
 func (t *trip) requestID() jsontext.Value {
@@ -83,8 +86,8 @@ func (t *trip) post(ctx context.Context) error {
 	if mediaType(t.incoming.Header) != jsonType {
 		return failure(http.StatusUnsupportedMediaType, "Callward refused this message: its Content-Type must be %s", jsonType)
 	}
-	body, err := readWhole(t.incoming.Body, t.incoming.ContentLength, wire.MaxBodyBytes)
-	if _, cut := errors.AsType[*http.MaxBytesError](err); cut || errors.Is(err, errTooLarge) {
+	body, err := httpbody.Read(t.incoming.Body, t.incoming.ContentLength, wire.MaxBodyBytes)
+	if httpbody.TooLarge(err) {
 		return failure(http.StatusRequestEntityTooLarge, "Callward refused this message: it is past the limit of %d MiB", wire.MaxBodyBytes>>20)
 	} else if err != nil {
 		return invalid(codeParse, err)

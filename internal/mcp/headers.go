@@ -133,7 +133,7 @@ func mirrored(header string, value jsontext.Value) bool {
 	}
 	switch value.Kind() {
 	case '"':
-		return header == string(unquote(value))
+		return header == text(value)
 	case '0':
 		// 42 and 42.0 are one number. Past 2^53 the protocol forbids mirroring.
 		a, errA := strconv.ParseFloat(header, 64)

@@ -127,7 +127,7 @@ func (r *relay) guardTools(ctx context.Context, x *exchange, m *message, through
 // toolsIn returns the definitions of a page, but for any that two JSON readers could disagree on.
 func toolsIn(m *message) (tools []jsontext.Value, unreadable bool, err error) {
 	if list := m.member(memberTools); list != nil {
-		if json.Unmarshal(list, &tools, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) != nil {
+		if json.Unmarshal(list, &tools, lenient()) != nil {
 			return nil, false, errors.New(`"tools" is not an array`)
 		}
 	}
@@ -176,22 +176,22 @@ func (r *relay) survey(ctx context.Context, client clientMeta, through link) (to
 }
 
 // ensureReported makes sure that a call is decided against its tool's present definition, also when
-// the client never listed it. It returns the arguments which that definition mirrors in headers.
-func (r *relay) ensureReported(ctx context.Context, name string, call *message, through link) ([]mirror, error) {
-	if mirrors, ok := r.reported.current().find(name); ok {
-		return mirrors, nil
+// the client never listed it.
+func (r *relay) ensureReported(ctx context.Context, name string, call *message, through link) (knownTool, error) {
+	if tool, ok := r.reported.current().find(name); ok {
+		return tool, nil
 	}
 	if turn := r.reported.turn; turn != nil {
 		select {
 		case turn <- struct{}{}:
 			defer func() { <-turn }()
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return knownTool{}, ctx.Err()
 		}
 	}
 	reported := r.reported.current()
-	if mirrors, ok := reported.find(name); ok {
-		return mirrors, nil
+	if tool, ok := reported.find(name); ok {
+		return tool, nil
 	}
 	tools, _, err := r.survey(ctx, call.meta().clientMeta, through)
 	if failed, ok := errors.AsType[*rpcError](err); ok && failed.Code == codeNoMethod && failed.status < http.StatusInternalServerError {
@@ -201,10 +201,14 @@ func (r *relay) ensureReported(ctx context.Context, name string, call *message, 
 		_, err = r.report(ctx, wire.Listing{Tools: tools, Whole: true})
 	}
 	if err != nil {
-		return nil, err
+		return knownTool{}, err
 	}
-	// A tool that the server does not list is noted too, so that its next call asks no more.
-	reported.add(append(tools, encode(object{"name": encode(name)})))
-	mirrors, _ := reported.find(name)
-	return mirrors, nil
+	reported.add(tools)
+	tool, listed := reported.find(name)
+	if !listed {
+		// It is noted too, so that its next call asks no more.
+		tool.unlisted = len(tools) > 0
+		reported.put(map[string]knownTool{name: tool})
+	}
+	return tool, nil
 }

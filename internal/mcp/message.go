@@ -4,14 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/callward-dev/callward/internal/rawjson"
 )
 
 // member is a key of a message's params or result that the relay reads.
@@ -50,14 +50,12 @@ const (
 
 var envelopeNames = [...]string{"jsonrpc", "id", "method", "params", "result", "error"}
 
-type span struct{ start, end int }
-
 // message is one JSON-RPC message with the places of its parts. It is forwarded as its own bytes.
 type message struct {
 	raw      []byte
 	method   string
-	envelope [len(envelopeNames)]span
-	members  [memberCount]span
+	envelope [len(envelopeNames)]rawjson.Span
+	members  [memberCount]rawjson.Span
 	// ambiguous names a member that another JSON reader could take a different value for.
 	ambiguous string
 }
@@ -67,117 +65,80 @@ var (
 	errNotJSONRPC = errors.New("this is not a JSON-RPC request, notification or response")
 )
 
-type scanner struct {
-	buffer  bytes.Buffer
-	decoder jsontext.Decoder
-}
-
-var scanners = sync.Pool{New: func() any { return new(scanner) }}
-
 // parse finds the parts of a message in one pass. Unless strict, duplicate keys and invalid UTF-8 pass
 // in the parts that the relay does not read. With an error, the message holds what was found.
 func parse(raw []byte, strict bool) (*message, error) {
-	s := scanners.Get().(*scanner)
-	defer func() {
-		s.buffer = bytes.Buffer{}
-		s.decoder.Reset(&s.buffer)
-		scanners.Put(s)
-	}()
-	s.buffer = *bytes.NewBuffer(raw)
-	if strict {
-		s.decoder.Reset(&s.buffer)
-	} else {
-		s.decoder.Reset(&s.buffer, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	var options jsontext.Options
+	if !strict {
+		options = lenient()
 	}
-	m := &message{raw: raw}
-	return m, m.scan(&s.decoder)
-}
-
-func (m *message) scan(decoder *jsontext.Decoder) error {
-	switch decoder.PeekKind() {
-	case '{':
-	case '[':
-		return errBatch
-	default:
+	m, ambiguous := &message{raw: raw}, ""
+	err := rawjson.Scan(raw, options, func(s *rawjson.Scanner) (err error) {
+		switch s.Peek() {
+		case '{':
+			_, err = s.Enter(func(key []byte) error { return m.scanPart(s, key, &ambiguous) })
+			return err
+		case '[':
+			return errBatch
+		}
 		return errNotJSONRPC
-	}
-	ambiguous, err := m.scanObject(decoder, envelopeNames[:], m.envelope[:])
+	})
 	if err != nil {
-		return err
-	}
-	if len(bytes.TrimLeft(m.raw[decoder.InputOffset():], " \t\r\n")) > 0 {
-		return errors.New("more follows the message; send one at a time")
+		return m, err
 	}
 	if ambiguous != "" {
-		return ambiguity(ambiguous)
+		return m, ambiguity(ambiguous)
 	}
 	m.method = text(m.part(keyMethod))
 	answers := m.part(keyResult) != nil || m.part(keyError) != nil
 	asks := m.part(keyMethod) != nil || m.part(keyParams) != nil
 	if m.part(keyVersion) == nil || asks == answers || asks && m.method == "" {
-		return errNotJSONRPC
+		return m, errNotJSONRPC
 	}
-	return nil
+	return m, nil
 }
 
-// scanObject notes where the named members of an object lie, and returns the last ambiguous key.
-func (m *message) scanObject(decoder *jsontext.Decoder, names []string, places []span) (ambiguous string, err error) {
-	if _, err := decoder.ReadToken(); err != nil {
-		return "", err
+var lenient = sync.OnceValue(func() jsontext.Options {
+	return json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+})
+
+// scanPart notes where a part of the envelope lies, and where the members of the params or result do.
+func (m *message) scanPart(s *rawjson.Scanner, key []byte, ambiguous *string) (err error) {
+	var place rawjson.Span
+	i := lookUp(envelopeNames[:], m.envelope[:], key, ambiguous)
+	if (i == keyParams || i == keyResult) && s.Peek() == '{' {
+		place, err = s.Enter(func(key []byte) error {
+			place, err := s.Skip()
+			if i := lookUp(memberNames[:], m.members[:], key, &m.ambiguous); i >= 0 && err == nil {
+				m.members[i] = place
+			}
+			return err
+		})
+	} else {
+		place, err = s.Skip()
 	}
-	for decoder.PeekKind() != '}' {
-		quoted, err := decoder.ReadValue()
-		if err != nil {
-			return "", err
-		}
-		key := unquote(quoted)
-		i, exact := lookUp(names, key)
-		if i >= 0 && (!exact || places[i] != span{}) {
-			ambiguous, i = string(key), -1
-		}
-		var place span
-		if decoder.StackDepth() == 1 && (i == keyParams || i == keyResult) && decoder.PeekKind() == '{' {
-			place.start = int(decoder.InputOffset())
-			place.start += bytes.IndexByte(m.raw[place.start:], '{')
-			m.ambiguous, err = m.scanObject(decoder, memberNames[:], m.members[:])
-		} else {
-			var value jsontext.Value
-			value, err = decoder.ReadValue()
-			place.start = int(decoder.InputOffset()) - len(value)
-		}
-		if err != nil {
-			return "", err
-		}
-		if place.end = int(decoder.InputOffset()); i >= 0 {
-			places[i] = place
-		}
+	if i >= 0 && err == nil {
+		m.envelope[i] = place
 	}
-	_, err = decoder.ReadToken()
-	return ambiguous, err
+	return err
 }
 
-// lookUp finds the name that some reader would take a key for: Go's ignores letter case, and those in C
-// stop at a NUL.
-func lookUp(names []string, key []byte) (index int, exact bool) {
-	for i, name := range names {
-		if string(key) == name {
-			return i, true
-		}
+// lookUp returns the index of key among names, or -1. It notes as ambiguous a key that already has its
+// place, or that only resembles a name.
+func lookUp(names []string, places []rawjson.Span, key []byte, ambiguous *string) int {
+	given := string(key)
+	i := slices.Index(names, given)
+	if i >= 0 && places[i].End == 0 {
+		return i
 	}
-	key, _, _ = bytes.Cut(key, []byte{0})
-	return slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(string(key), name) }), false
+	if slices.ContainsFunc(names, func(name string) bool { return rawjson.Resembles(given, name) }) {
+		*ambiguous = string(key)
+	}
+	return -1
 }
 
 func ambiguity(key string) error {
 	return fmt.Errorf("the key %.64q is given twice or in another spelling; send it once, spelled as the protocol does", key)
-}
-
-func unquote(quoted []byte) []byte {
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1]
-	}
-	plain, _ := jsontext.AppendUnquote(nil, quoted)
-	return plain
 }
 
 // text returns the string that a valid JSON value holds, or "" for any other kind.
@@ -185,21 +146,14 @@ func text(value jsontext.Value) string {
 	if value.Kind() != '"' {
 		return ""
 	}
-	return string(unquote(value))
+	return string(rawjson.Unquote(value))
 }
 
-func (m *message) at(place span) jsontext.Value {
-	if place.end == 0 {
-		return nil
-	}
-	return m.raw[place.start:place.end:place.end]
-}
-
-func (m *message) part(key int) jsontext.Value { return m.at(m.envelope[key]) }
+func (m *message) part(key int) jsontext.Value { return m.envelope[key].In(m.raw) }
 
 // member returns a member of the params or the result, or nil if it is absent or null.
 func (m *message) member(name member) jsontext.Value {
-	if value := m.at(m.members[name]); value.Kind() != 'n' {
+	if value := m.members[name].In(m.raw); value.Kind() != 'n' {
 		return value
 	}
 	return nil
@@ -210,8 +164,8 @@ func (m *message) isResponse() bool   { return m.method == "" }
 func (m *message) isRequest() bool    { return m.method != "" && m.id() != nil }
 
 // splice returns the message with one part replaced, and every other byte as it was.
-func (m *message) splice(place span, value []byte) []byte {
-	return slices.Concat(m.raw[:place.start], value, m.raw[place.end:])
+func (m *message) splice(place rawjson.Span, value []byte) []byte {
+	return slices.Concat(m.raw[:place.Start], value, m.raw[place.End:])
 }
 
 type object = map[string]jsontext.Value
@@ -219,7 +173,7 @@ type object = map[string]jsontext.Value
 // editResult returns a response whose result has been changed.
 func (m *message) editResult(edit func(result object)) ([]byte, error) {
 	var result object
-	if err := json.Unmarshal(m.part(keyResult), &result, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)); err != nil {
+	if err := json.Unmarshal(m.part(keyResult), &result, lenient()); err != nil {
 		return nil, err
 	}
 	edit(result)
@@ -238,24 +192,4 @@ func idKey(id jsontext.Value) string {
 		}
 	}
 	return string(id)
-}
-
-var errTooLarge = errors.New("the message is past the size limit")
-
-// readWhole reads a body of at most limit bytes. Its size is -1 if it was not declared.
-func readWhole(body io.Reader, size int64, limit int) ([]byte, error) {
-	const trustedSize = 1 << 20
-	switch {
-	case size > int64(limit):
-		return nil, errTooLarge
-	case size >= 0 && size <= trustedSize:
-		whole := make([]byte, size)
-		_, err := io.ReadFull(body, whole)
-		return whole, err
-	}
-	whole, err := io.ReadAll(io.LimitReader(body, int64(limit)+1))
-	if len(whole) > limit {
-		return nil, errTooLarge
-	}
-	return whole, err
 }

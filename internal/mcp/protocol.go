@@ -42,15 +42,15 @@ const MaxMessageBytes = 256 << 20
 func parseFromClient(raw []byte) (*message, error) {
 	m, err := parse(raw, true)
 	if _, malformed := errors.AsType[*jsontext.SyntacticError](err); malformed {
-		lenient, lenientErr := parse(raw, false)
-		if lenientErr == nil && lenient.isResponse() {
-			return lenient, nil
+		loose, looseErr := parse(raw, false)
+		if looseErr == nil && loose.isResponse() {
+			return loose, nil
 		}
 		code := int64(codeInvalidRequest)
-		if _, malformed := errors.AsType[*jsontext.SyntacticError](lenientErr); malformed {
+		if _, malformed := errors.AsType[*jsontext.SyntacticError](looseErr); malformed {
 			code = codeParse
 		}
-		return lenient, invalid(code, strictjson.Explain(err))
+		return loose, invalid(code, strictjson.Explain(err))
 	}
 	switch {
 	case err != nil:
@@ -133,7 +133,7 @@ func (e envelope) encode() []byte {
 
 // encode is for values made of strings, numbers and JSON that has been scanned, which cannot fail.
 func encode(value any) jsontext.Value {
-	encoded, _ := json.Marshal(value, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), json.Deterministic(true))
+	encoded, _ := json.Marshal(value, lenient(), json.Deterministic(true))
 	return encoded
 }
 

@@ -79,17 +79,14 @@ func (r *relay) admit(ctx context.Context, x *exchange, through link) (answer []
 	case x.request.method == methodCall:
 		return r.admitCall(ctx, x, through)
 	}
-	exposure, err := r.report(ctx, wire.Listing{})
-	if err != nil {
-		return nil, failure(http.StatusOK, "Callward could not check this request, so it was not sent: %v", err)
-	}
-	if exposure.Mode != skill.ModeBlock {
-		return nil, nil
+	reason, err := r.barred(ctx)
+	if reason == nil {
+		return nil, err
 	}
 	if items := itemsOf(x.request.method); items != "" {
 		return x.request.result(object{items: []byte("[]")}), nil
 	}
-	return nil, failure(http.StatusOK, "Callward has blocked %s, which serves nothing until a person reviews it.", r.server)
+	return nil, reason
 }
 
 func itemsOf(listMethod string) string {
@@ -110,11 +107,17 @@ func (r *relay) admitCall(ctx context.Context, x *exchange, through link) (answe
 	if request.member(memberRequestState) != nil || request.member(memberInputResponses) != nil {
 		x.call.Continues = continuationToken(request)
 	}
-	if x.mirrors, err = r.ensureReported(ctx, name, request, through); err == nil {
+	tool, err := r.ensureReported(ctx, name, request, through)
+	if x.mirrors = tool.mirrors; err == nil {
 		err = through.checkMirrors(x.mirrors)
 	}
+	wait, hint := r.wait, ""
+	if tool.unlisted {
+		// It is most likely the model's typo, for which no person will come.
+		wait, hint = 0, fmt.Sprintf("%s lists no tool named %.100q; check the name. ", r.server, name)
+	}
 	if err == nil {
-		x.decision, err = hold.Await(ctx, r.firewall, x.call, r.wait, r.notices(request, through))
+		x.decision, err = hold.Await(ctx, r.firewall, x.call, wait, r.notices(request, through))
 	}
 	if err != nil {
 		if _, ofProtocol := errors.AsType[*rpcError](err); ofProtocol {
@@ -123,7 +126,7 @@ func (r *relay) admitCall(ctx context.Context, x *exchange, through link) (answe
 		return request.toolError("Callward could not check this call, so it was not made: " + err.Error()), nil
 	}
 	if !x.decision.Verdict.Runs() {
-		return request.toolError(hold.Refusal(x.decision, r.firewall.URL())), nil
+		return request.toolError(hint + hold.Refusal(x.decision, r.firewall.URL())), nil
 	}
 	if x.decision.Verdict == wire.Sanitize && x.call.Arguments != nil {
 		if x.decision.Arguments.Kind() != '{' {
@@ -175,6 +178,8 @@ func (r *relay) treatmentOf(x *exchange, m *message) treatment {
 	case m.method == methodToolsChanged:
 		r.reported.forget()
 	case m.part(keyResult) == nil:
+	case text(m.member(memberResultType)) == "input_required":
+		return asInputRequest
 	case x == nil && (m.member(memberTools) != nil || m.ambiguous != ""):
 		return asListing
 	case x == nil && m.member(memberInstructions) != nil:
@@ -184,8 +189,6 @@ func (r *relay) treatmentOf(x *exchange, m *message) treatment {
 		return asListing
 	case x.request.method == methodInitialize, x.request.method == methodDiscover:
 		return asIntroduction
-	case x.request.method == methodCall && text(m.member(memberResultType)) == "input_required":
-		return asInputRequest
 	}
 	return asItIs
 }
@@ -196,11 +199,10 @@ func (r *relay) deliver(ctx context.Context, x *exchange, m *message, how treatm
 	delivered := m.raw
 	switch {
 	case how == asItIs:
-	case how == asInputRequest:
-		// If this fails, the continued call is decided as a new one.
-		_ = r.firewall.Continue(ctx, wire.Continuation{Call: x.call, EventID: x.decision.EventID, Token: continuationToken(m)})
 	case m.ambiguous != "":
 		err = ambiguity(m.ambiguous)
+	case how == asInputRequest:
+		err = r.guardInputRequest(ctx, x, m)
 	case m.part(keyResult).Kind() != '{':
 		err = errors.New("the result is not an object")
 	case x == nil && m.member(memberTools) != nil && m.member(memberInstructions) != nil:

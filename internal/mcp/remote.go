@@ -51,6 +51,8 @@ func through[T any](ctx context.Context, r *remote, wait time.Duration, request 
 	}
 	if _, answered := errors.AsType[*problem.Problem](err); err != nil && !answered {
 		err = fmt.Errorf("the Callward server at %s did not answer (%w); try again once it is back", server.URL(), err)
+	} else if problem.Is(err, problem.StatusUnauthorized) {
+		err = problem.New(problem.StatusUnauthorized, "Callward does not know this key, or has revoked it; give wrap an agent key in CALLWARD_TOKEN")
 	}
 	return reply, err
 }

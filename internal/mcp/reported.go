@@ -14,7 +14,7 @@ import (
 
 const (
 	// reportLifetime bounds how long a server's silent change can go unnoticed while it is being called.
-	reportLifetime   = 5 * time.Minute
+	reportLifetime   = 30 * time.Second
 	maxReportedNames = 20_000
 )
 
@@ -31,7 +31,7 @@ type reportedTools struct {
 func (r *reportedTools) current() *toolSet {
 	set := r.set.Load()
 	if set == nil || time.Since(set.since) > reportLifetime {
-		set = &toolSet{since: time.Now(), tools: map[string][]mirror{}}
+		set = &toolSet{since: time.Now(), tools: map[string]knownTool{}}
 		r.set.Store(set)
 	}
 	return set
@@ -39,23 +39,30 @@ func (r *reportedTools) current() *toolSet {
 
 func (r *reportedTools) forget() { r.set.Store(nil) }
 
-// toolSet holds tools by name, each with the arguments that it mirrors in headers.
+// knownTool is what a call needs of its tool's definition.
+type knownTool struct {
+	mirrors []mirror
+	// unlisted says that the server lists other tools, and not this one.
+	unlisted bool
+}
+
+// toolSet holds tools by name.
 type toolSet struct {
 	since time.Time
 	mu    sync.RWMutex
-	tools map[string][]mirror
+	tools map[string]knownTool
 }
 
-func (s *toolSet) find(name string) (mirrors []mirror, found bool) {
+func (s *toolSet) find(name string) (tool knownTool, found bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	mirrors, found = s.tools[name]
-	return mirrors, found
+	tool, found = s.tools[name]
+	return tool, found
 }
 
 // add notes listed definitions. Of two under one name, the first counts.
 func (s *toolSet) add(definitions []jsontext.Value) {
-	added := make(map[string][]mirror, len(definitions))
+	added := make(map[string]knownTool, len(definitions))
 	for _, definition := range slices.Backward(definitions) {
 		var tool struct {
 			Name   string         `json:"name"`
@@ -64,11 +71,15 @@ func (s *toolSet) add(definitions []jsontext.Value) {
 		if json.Unmarshal(definition, &tool) != nil {
 			continue
 		}
-		added[tool.Name] = nil
+		added[tool.Name] = knownTool{}
 		if bytes.Contains(tool.Schema, []byte("x-mcp-header")) {
-			added[tool.Name] = appendMirrors(nil, tool.Schema, nil)
+			added[tool.Name] = knownTool{mirrors: appendMirrors(nil, tool.Schema, nil)}
 		}
 	}
+	s.put(added)
+}
+
+func (s *toolSet) put(added map[string]knownTool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.tools) > maxReportedNames {

@@ -213,7 +213,12 @@ func (s *session) fromServer(line []byte) {
 	m, err := parse(line, false)
 	if err == nil && (!m.isResponse() || m.part(keyResult) == nil && m.id().Kind() == 'n') {
 		s.treatmentOf(nil, m)
-		s.toClient.send(line)
+		if refusal := s.refuseAsking(s.ctx, m); refusal != nil {
+			// A server that is busy writing must not be waited for, or neither side would go on.
+			go s.toServer.send(refusal)
+		} else {
+			s.toClient.send(line)
+		}
 		return
 	}
 	var f *flight

@@ -119,12 +119,7 @@ func (s *session) watch(exposure wire.Exposure) {
 		return
 	}
 	go func() {
-		for {
-			select {
-			case <-s.ctx.Done():
-				return
-			case <-time.After(watchInterval):
-			}
+		for sleep(s.ctx, watchInterval) {
 			if now, err := s.report(s.ctx, wire.Listing{}); err == nil && now.Revision != *s.watched.Load() {
 				s.watched.Store(nil)
 				s.announceTools()

@@ -44,7 +44,7 @@ func (r *Registry) ReportListing(ctx context.Context, caller *auth.Caller, listi
 	if err != nil {
 		return wire.Exposure{}, err
 	}
-	return expose(stored, given, caller.ToolChain), nil
+	return expose(listing.Server, stored, given, caller.ToolChain), nil
 }
 
 func learn(current *store.Skill, instructions *skill.Definition, tools []skill.Definition, whole bool) (*revision, error) {

@@ -46,7 +46,7 @@ func (s *Server) reportListing(ctx context.Context, caller *auth.Caller, listing
 	if err != nil {
 		return wire.Exposure{}, err
 	}
-	return registry.Standing(view.Skill(listing.Server)), nil
+	return registry.Standing(listing.Server, view.Skill(listing.Server), caller.ToolChain), nil
 }
 
 // mcpGateways serves the remote MCP servers of all workspaces.
@@ -108,9 +108,13 @@ func waitIn(address *url.URL) (time.Duration, error) {
 	if address.RawQuery == "" || !address.Query().Has("wait") {
 		return mcp.DefaultWait, nil
 	}
-	seconds, err := strconv.ParseFloat(address.Query().Get("wait"), 64)
+	given := address.Query().Get("wait")
+	seconds, err := strconv.ParseFloat(given, 64)
+	if length, notDuration := time.ParseDuration(given); notDuration == nil {
+		seconds, err = length.Seconds(), nil
+	}
 	if err != nil || !(seconds >= 0) {
-		return 0, problem.Invalid("wait", "must be a number of seconds, from 0 up")
+		return 0, problem.Invalid("wait", "must be a number of seconds from 0 up, or a length such as 5m")
 	}
 	return time.Duration(min(seconds, gate.MaxWait.Seconds()) * float64(time.Second)), nil
 }
