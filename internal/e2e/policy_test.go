@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -114,8 +115,7 @@ func TestMailIsHeldExactlyFromTheReadOn(t *testing.T) {
 		t.Fatalf("%d events, %v", len(events.Items), err)
 	}
 	hasRead := map[string]bool{}
-	for i := len(events.Items) - 1; i >= 0; i-- {
-		event := events.Items[i]
+	for _, event := range slices.Backward(events.Items) {
 		if event.Tool == "crm_read" {
 			hasRead[event.RunID] = true
 		} else if isHeld := event.Verdict == wire.PendingApproval; isHeld != hasRead[event.RunID] {

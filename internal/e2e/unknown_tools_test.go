@@ -126,4 +126,9 @@ func TestARegistrationTakesThePlaceOfWhatWasDetected(t *testing.T) {
 	admin.register(`{"name": "Jira", "kind": "mcp_server", "allowed_tools": ["get"]}`)
 	admin.call("jira.get", "{}").decides("allow", "ok")
 	admin.call("jira.made_up", "{}").decides("pending_approval", "tool_not_allowlisted")
+
+	admin.post(v1+"/listings", `{"server": "files", "whole": true, "tools": [{"name": "read"}]}`).ok()
+	admin.post(ws+"/skills", `{"name": "files", "allowed_tools": ["files.read"]}`).refuses(409)
+	admin.register(`{"name": "files", "kind": "mcp_server", "allowed_tools": ["read"]}`)
+	admin.call("files.read", "{}").decides("allow", "ok")
 }

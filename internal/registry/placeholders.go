@@ -24,7 +24,7 @@ func retirePlaceholders(tx *store.Tx, caller *auth.Caller, successor *skill.Skil
 	declared := successor.AllowedKeys()
 	for _, stored := range detected.Items {
 		s := &stored.Skill
-		if s.ID == successor.ID || !s.IsPlaceholder() || !replaces(successor.Name, declared, s) {
+		if s.ID == successor.ID || !s.IsPlaceholder() || !replaces(successor, declared, s) {
 			continue
 		}
 		if err := tx.DeleteSkill(s.ID); err != nil {
@@ -39,9 +39,12 @@ func retirePlaceholders(tx *store.Tx, caller *auth.Caller, successor *skill.Skil
 }
 
 // replaces reports whether a record has a placeholder's name or all its tools. A server that has listed
-// its own tools is real, and gives way only to its name.
-func replaces(name string, declared []string, placeholder *skill.Skill) bool {
+// its own tools is real, and gives way only to a server of its name.
+func replaces(successor *skill.Skill, declared []string, placeholder *skill.Skill) bool {
+	sameName := skill.Fold(successor.Name) == skill.Fold(placeholder.Name)
+	if placeholder.Pins != nil {
+		return sameName && successor.Kind == skill.KindMCPServer
+	}
 	undeclared := func(tool string) bool { return !glob.MatchAny(declared, placeholder.ToolKeys(tool)[0]) }
-	return skill.Fold(name) == skill.Fold(placeholder.Name) ||
-		placeholder.Pins == nil && len(placeholder.AllowedTools) > 0 && !slices.ContainsFunc(placeholder.AllowedTools, undeclared)
+	return sameName || len(placeholder.AllowedTools) > 0 && !slices.ContainsFunc(placeholder.AllowedTools, undeclared)
 }

@@ -20,9 +20,9 @@ const (
 )
 
 const (
-	// MarkWindow is the time in which one subject counts once, and one run adds at most MaxPointsPerRun.
+	// MarkWindow is the time in which one subject counts once, and one run adds at most maxPointsPerRun.
 	MarkWindow      = time.Hour
-	MaxPointsPerRun = 15
+	maxPointsPerRun = 15
 
 	quarantineReputation = 20
 	quarantineScore      = 51
@@ -64,7 +64,7 @@ func judge(tx *store.Tx, c Conduct) (int, error) {
 		if err != nil || repeats > 0 {
 			return before, err
 		}
-		c.Points = min(c.Points, MaxPointsPerRun-pointsOfRun)
+		c.Points = min(c.Points, maxPointsPerRun-pointsOfRun)
 	}
 	c.Reputation = min(max(before+c.Points, MinReputation), MaxReputation)
 	if c.Points = c.Reputation - before; c.Points == 0 && c.Anomaly == nil {
