@@ -38,8 +38,9 @@ so that the review fails if the skill has changed since.`,
 		if err := cmp.Or(review.Mode, skill.ModeAllow).Validate(); err != nil {
 			return err
 		}
-		printSkill(out.aside(cmd), found.Report)
-		if review.Mode == "" {
+		asks := review.Mode == ""
+		if asks {
+			printSkill(out.aside(cmd), found.Report)
 			if review.Mode, err = askMode(cmd); err != nil {
 				return err
 			}
@@ -50,6 +51,9 @@ so that the review fails if the skill has changed since.`,
 			return err
 		}
 		return out.print(cmd, reviewed, func(w io.Writer) {
+			if !asks {
+				printSkill(w, reviewed.Report)
+			}
 			say(w, "Reviewed %s: its mode is %s.", reviewed.Skill.Name, reviewed.Skill.Mode)
 		})
 	})
