@@ -80,6 +80,8 @@ func (c *Console) run(v *visit) error {
 	if err != nil {
 		return err
 	}
+	// A held call's own event says all that this one does.
+	events.Items = slices.DeleteFunc(events.Items, func(e wire.Event) bool { return e.Type == "approval_created" })
 	slices.Reverse(events.Items)
 	return v.show("run", "activity", "Run "+filter.RunID, runPage{filter.RunID, events})
 }

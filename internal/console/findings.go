@@ -52,7 +52,9 @@ func (c *Console) placeFindings(v *visit, report *skill.Report) ([]finding, erro
 		findings[i] = finding{Finding: f, IsNew: s.Review != nil && !seen[f.ID()]}
 	}
 	gravity := []skill.Severity{skill.SeverityError, skill.SeverityWarn, skill.SeverityInfo}
-	slices.SortStableFunc(findings, func(a, b finding) int { return slices.Index(gravity, a.Severity) - slices.Index(gravity, b.Severity) })
+	slices.SortStableFunc(findings, func(a, b finding) int {
+		return cmp.Or(slices.Index(gravity, a.Severity)-slices.Index(gravity, b.Severity), strings.Compare(a.File, b.File), a.Line-b.Line)
+	})
 	fields, texts := fieldTexts(&s.Record, report.Findings), map[string][]string{}
 	for i := range findings {
 		f := &findings[i]

@@ -6,11 +6,15 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/callward-dev/callward/internal/apptest"
 	"github.com/callward-dev/callward/wire"
@@ -155,4 +159,30 @@ func TestSettings(t *testing.T) {
 	b.sees("main", "key stored", "/api/v1/firewall/relay/local")
 	b.follow("Remove local")
 	b.sees("main", "No upstreams")
+}
+
+func TestAReloadCreatesNoSecondKey(t *testing.T) {
+	t.Parallel()
+	s := apptest.Start(t)
+	b := signIn(t, s, s.AdminToken)
+	b.open("/settings/keys")
+	b.fill("name", "only-once")
+	b.follow("Create key")
+	b.sees(".secret", "cw_")
+	b.loads(func() { eval[bool](b, `(location.reload(), true)`) })
+	if shown := b.text("main"); strings.Count(shown, "only-once") != 1 || strings.Contains(shown, "cw_") {
+		t.Errorf("after a reload the page says %s", shown)
+	}
+}
+
+func TestPlaygroundTakesAWholeDecision(t *testing.T) {
+	t.Parallel()
+	s := apptest.Start(t)
+	s.Register(payments)
+	decision, err := json.Marshal(decide(t, s.AsAdmin, "pay", `{}`, wire.Allow), jsontext.WithIndent("  "))
+	must(t, err)
+	form := url.Values{"do": {"verify"}, "run_id": {"job-1"}, "permission": {strings.ReplaceAll(string(decision), "\n", "\r\n")}}
+	if page := visitAs(t, s, s.AdminToken).send("/playground", form).is(http.StatusOK, "The document is true").body; strings.Contains(page, "U+000D") {
+		t.Error("the browser's line ends are shown")
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -67,9 +68,9 @@ func (c *Console) player(v *visit) (*auth.Caller, error) {
 }
 
 func jsonField(v *visit, name string) (value jsontext.Value, err error) {
-	if text := v.field(name); text != "" {
+	if text := strings.TrimSpace(v.text(name)); text != "" {
 		if err := strictjson.Decode([]byte(text), &value); err != nil {
-			return nil, problem.Invalid(name, "%v", err)
+			return nil, problem.Invalid(name, "%s", strings.TrimPrefix(err.Error(), "body: "))
 		}
 	}
 	return value, nil
@@ -89,6 +90,7 @@ func (c *Console) verify(v *visit, caller *auth.Caller, arguments jsontext.Value
 	if err != nil {
 		return err
 	}
+	document = permissionIn(document)
 	verification, err := c.Gate.For(caller).Verify(v.ctx, wire.Claim{Permission: document, Arguments: arguments, RunID: v.field("run_id"), Skill: v.field("skill")})
 	if err != nil {
 		return err
@@ -96,6 +98,15 @@ func (c *Console) verify(v *visit, caller *auth.Caller, arguments jsontext.Value
 	actual, err := json.Marshal(verification.Permission)
 	page.Verification, page.Fields = &verification, sideBySide(document, actual, verification.Diff)
 	return err
+}
+
+// permissionIn takes the document out of a whole decision, which is what `callward check` prints.
+func permissionIn(pasted jsontext.Value) jsontext.Value {
+	var decision map[string]jsontext.Value
+	if json.Unmarshal(pasted, &decision) == nil && decision["verdict"] != nil && decision["permission"] != nil {
+		return decision["permission"]
+	}
+	return pasted
 }
 
 // sideBySide lists the true document's fields in their order, then those that only the claim has.

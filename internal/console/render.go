@@ -68,6 +68,7 @@ type frame struct {
 	IsDeveloper, IsAdmin   bool
 	Section, Title, Notice string
 	Refusal                *problem.Problem
+	IsPosted               bool
 	// Form is what was just sent, and Query the page's own parameters.
 	Form, Query url.Values
 	ServerURL   string
@@ -97,6 +98,7 @@ func (v *visit) show(name, section, title string, page any) error {
 
 func (v *visit) render(status int, name string, f *frame) (err error) {
 	f.Caller, f.Refusal, f.Form, f.Query, f.ServerURL = v.caller, v.refusal, v.PostForm, v.URL.Query(), v.console.URL
+	f.IsPosted = v.Method == http.MethodPost
 	if v.caller != nil {
 		if f.Overview, err = v.console.Admin.Overview(v.ctx, v.caller); err != nil {
 			return err

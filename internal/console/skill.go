@@ -14,8 +14,8 @@ type skillPage struct {
 	skill.Skill
 	Waits bool
 	Score []scoreBar
-	// Next is another skill that waits for a review.
-	Next *skill.Skill
+	// Next is the id of another skill that waits for a review.
+	Next int64
 
 	// The rest is for developers.
 	MayChange bool
@@ -36,12 +36,8 @@ func (c *Console) skill(v *visit) (err error) {
 	if err != nil {
 		return err
 	}
-	waiting, err := c.catalog.Find(v.ctx, v.caller, registry.Search{Waiting: true, Limit: 2})
-	if err != nil {
+	if page.Next, err = c.catalog.NextWaiting(v.ctx, v.caller, &page.Skill); err != nil {
 		return err
-	}
-	if i := slices.IndexFunc(waiting.Skills, func(s skill.Skill) bool { return s.ID != page.ID }); i >= 0 {
-		page.Next = &waiting.Skills[i]
 	}
 	page.Waits, page.Score = waits(page.Skill), scoreBars(page.ScoreParts)
 	return v.show("skill", "skills", page.Name, &page)

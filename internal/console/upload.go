@@ -39,7 +39,7 @@ func (c *Console) upload(v *visit) error {
 	}
 	found, err := pack.FindUploaded(v.ctx, uploads)
 	if err != nil {
-		return problem.New(problem.StatusInvalid, "that could not be read: %v", err)
+		return problem.New(problem.StatusInvalid, "that could not be read as a zip, a tar, a SKILL.md or JSON: %v", err)
 	}
 	defer found.Close()
 	if len(found.Packages) == 0 {
@@ -48,10 +48,10 @@ func (c *Console) upload(v *visit) error {
 	if len(found.Packages) > 1 && v.field("name") != "" {
 		return problem.Invalid("name", "names one package, and there are %d; leave it empty", len(found.Packages))
 	}
-	result := &uploadResult{Unread: found.Skipped}
+	result, taken := &uploadResult{Unread: found.Skipped}, map[string]string{}
 	for i := range found.Packages {
 		p := &found.Packages[i]
-		if one, err := c.register(v, p); err != nil {
+		if one, err := c.register(v, p, taken); err != nil {
 			result.Unread = append(result.Unread, pack.Note{Path: shownPath(p), Message: c.Explain(v.Request, err).Detail})
 		} else {
 			result.Added = append(result.Added, one)
@@ -67,7 +67,8 @@ func (c *Console) upload(v *visit) error {
 	return showUpload(v, result)
 }
 
-func (c *Console) register(v *visit, p *pack.Package) (added, error) {
+// register stores one package. taken has the paths of the upload's earlier packages, by their origins.
+func (c *Console) register(v *visit, p *pack.Package, taken map[string]string) (added, error) {
 	record, err := p.Load()
 	if err != nil {
 		return added{}, problem.New(problem.StatusInvalid, "%v", err)
@@ -77,6 +78,10 @@ func (c *Console) register(v *visit, p *pack.Package) (added, error) {
 	}
 	// Uploads come from no place, so one that has an earlier one's kind and name is its next version.
 	record.Origin = "upload:" + string(record.Kind) + "/" + record.Name
+	if earlier, clashes := taken[record.Origin]; clashes {
+		return added{}, problem.New(problem.StatusConflict, "not added, since %s has the same name; upload it alone, under another", earlier)
+	}
+	taken[record.Origin] = shownPath(p)
 	if v.field("source") == string(skill.SourceRegistry) {
 		record.Source = skill.SourceRegistry
 	}
@@ -106,6 +111,9 @@ func uploadsOf(v *visit) ([]pack.Upload, error) {
 	}
 	if text == "" {
 		return uploads, nil
+	}
+	if strings.HasPrefix(text, "https://") && len(strings.Fields(text)) == 1 {
+		return nil, problem.New(problem.StatusInvalid, "the server fetches no address; run `callward skill add` with it, or upload its files")
 	}
 	name := pack.Nameless + ".md"
 	if strings.ContainsAny(text[:1], "{[/") {

@@ -14,7 +14,7 @@ func functions() template.FuncMap {
 	return template.FuncMap{
 		"asset": func(name string) string { return "/assets/" + assetVersion() + "/" + name },
 		"badge": badge, "icon": icon, "when": when, "tone": func(state any) string { return lookOf(state).tone },
-		"label": label, "sentence": sentence, "count": count, "figure": figure, "cut": safetext.Cut, "join": strings.Join,
+		"prose": prose, "label": label, "sentence": sentence, "count": count, "figure": figure, "cut": safetext.Cut, "join": strings.Join,
 		"arguments": arguments, "glance": glance, "pretty": pretty, "waits": waits, "signed": signed,
 		"list": func(values ...string) []string { return values },
 	}
@@ -52,6 +52,18 @@ func badge(state any) template.HTML {
 
 func icon(name string) template.HTML {
 	return `<svg class="icon" aria-hidden="true"><use href="#icon-` + escaped(name) + `"/></svg>`
+}
+
+// prose shows what a message has in backticks as code.
+func prose(message string) template.HTML {
+	parts := strings.Split(template.HTMLEscapeString(message), "`")
+	if len(parts)%2 == 0 {
+		return escaped(message)
+	}
+	for i := 1; i < len(parts); i += 2 {
+		parts[i] = "<code>" + parts[i] + "</code>"
+	}
+	return trusted(strings.Join(parts, ""))
 }
 
 // when is a time in UTC, which the page's script turns into the reader's own.

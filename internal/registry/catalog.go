@@ -69,8 +69,7 @@ func (c *Catalog) Find(ctx context.Context, caller *auth.Caller, search Search) 
 		return found, err
 	}
 	reader := c.Store.Read(ctx, caller.Workspace)
-	held, _ := c.shelves.LoadOrStore(caller.Workspace, &shelf{})
-	entries, err := held.(*shelf).current(reader)
+	entries, err := c.entries(reader)
 	if err != nil {
 		return found, err
 	}
@@ -90,6 +89,30 @@ func (c *Catalog) Find(ctx context.Context, caller *auth.Caller, search Search) 
 	}
 	found.Skills, err = reader.Summaries(ids...)
 	return found, err
+}
+
+// NextWaiting returns the id of the waiting skill that follows s by risk, or else of the first. It is 0
+// if no other waits.
+func (c *Catalog) NextWaiting(ctx context.Context, caller *auth.Caller, s *skill.Skill) (int64, error) {
+	if err := caller.Require(wire.RoleMember); err != nil {
+		return 0, err
+	}
+	entries, err := c.entries(c.Store.Read(ctx, caller.Workspace))
+	here := entry{store.Entry{NameKey: skill.Fold(s.Name), RiskScore: s.RiskScore}, true}
+	after, _ := slices.BinarySearchFunc(entries, here, inOrder)
+	for _, part := range [][]entry{entries[after:], entries[:after]} {
+		for i := 0; i < len(part) && part[i].waits; i++ {
+			if part[i].ID != s.ID {
+				return part[i].ID, nil
+			}
+		}
+	}
+	return 0, err
+}
+
+func (c *Catalog) entries(reader *store.Reader) ([]entry, error) {
+	held, _ := c.shelves.LoadOrStore(reader.Workspace, &shelf{})
+	return held.(*shelf).current(reader)
 }
 
 func allows[T ~string](wanted, actual T) bool { return wanted == "" || wanted == actual }
@@ -133,10 +156,12 @@ func (s *shelf) current(reader *store.Reader) ([]entry, error) {
 			s.entries = append(s.entries, entry{e, Waits(e.Mode, e.Reviewed, e.ModeSetBy)})
 		}
 	}
-	slices.SortFunc(s.entries, func(a, b entry) int {
-		return cmp.Or(b.urgency()-a.urgency(), strings.Compare(a.NameKey, b.NameKey))
-	})
+	slices.SortFunc(s.entries, inOrder)
 	return s.entries, nil
+}
+
+func inOrder(a, b entry) int {
+	return cmp.Or(b.urgency()-a.urgency(), strings.Compare(a.NameKey, b.NameKey))
 }
 
 func (e *entry) urgency() int {

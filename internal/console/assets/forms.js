@@ -30,12 +30,14 @@ async function copy(button) {
 
 /** Adds the proof to forms, and what they need of a script. */
 export function enhanceForms() {
+  // An answer to a form takes the address of the form's page, so that a reload does not send it again.
+  if (document.body.hasAttribute("data-posted") && document.referrer) history.replaceState(null, "", document.referrer + location.hash);
   document.addEventListener("formdata", (event) => {
     const form = /** @type {HTMLFormElement} */ (event.target);
     if (form.method === "post") /** @type {FormDataEvent} */ (event).formData.set("proof", proof());
   }, true);
   document.addEventListener("submit", (event) => {
-    const question = /** @type {HTMLFormElement} */ (event.target).dataset.confirm;
+    const question = event.submitter?.dataset.confirm ?? /** @type {HTMLFormElement} */ (event.target).dataset.confirm;
     if (question && !confirm(question)) event.preventDefault();
   });
   document.addEventListener("change", ({ target }) => {

@@ -37,13 +37,17 @@ async function refresh(inbox) {
   showTimes();
 }
 
+/** @param {string} waiting */
+function showWaiting(waiting) {
+  /** @type {HTMLElement} */ (document.getElementById("pending")).textContent = waiting;
+  document.title = waiting ? `(${waiting}) ${title}` : title;
+}
+
 /** @param {HTMLElement | null} inbox */
 async function poll(inbox) {
   /** @type {State} */
   const { pulse, pending } = await (await get("/live")).json();
-  const waiting = pending >= 100 ? "99+" : String(pending || "");
-  /** @type {HTMLElement} */ (document.getElementById("pending")).textContent = waiting;
-  document.title = waiting ? `(${waiting}) ${title}` : title;
+  showWaiting(pending >= 100 ? "99+" : String(pending || ""));
   if (inbox && inbox.dataset.pulse !== pulse) await refresh(inbox);
 }
 
@@ -51,6 +55,7 @@ async function poll(inbox) {
 export async function followInbox() {
   const inbox = document.getElementById("inbox");
   const warning = /** @type {HTMLElement} */ (document.getElementById("offline"));
+  showWaiting(document.getElementById("pending")?.textContent ?? "");
   for (;;) {
     await new Promise((wake) => setTimeout(wake, inbox && !document.hidden ? 700 : 4000));
     warning.hidden = await poll(inbox).then(() => true, () => false);
