@@ -48,7 +48,7 @@ func (c *Console) flipSwitch(v *visit) error {
 	if on {
 		state = "on"
 	}
-	return v.goTo("/settings", fmt.Sprintf("%s: %s.", label(name), state))
+	return v.goTo("/settings#switch-"+name, fmt.Sprintf("%s: %s.", label(name), state))
 }
 
 func (c *Console) previewBaseline(v *visit) error {
