@@ -51,7 +51,8 @@ func (a *anomaly) describe(name string) string {
 	case anomalyBurst:
 		return fmt.Sprintf("%q had %d calls in a minute, where %.0f are usual.", name, a.Calls, a.Usual)
 	default:
-		return fmt.Sprintf("%s was called with a URL at %s, which is outside the network scope of %q.", a.Tool, a.Host, name)
+		// Members read this, so the host, which is an argument, is only in the evidence.
+		return fmt.Sprintf("%s was called with a URL outside the network scope of %q.", a.Tool, name)
 	}
 }
 

@@ -175,7 +175,8 @@ func TestAnomaliesAndCleanCalls(t *testing.T) {
 	call(t, agent, "r", "get", `{"url":"https://a.good.test@other.test/"}`)
 	call(t, agent, "r2", "get", `{"url":"https://third.test/"}`)
 	await(t, s.AsAdmin, "web", reputation(10))
-	if found := events(t, s.AsAdmin, "skill_anomaly"); len(found) != 1 || !strings.Contains(string(found[0].Details), `"host":"other.test"`) {
+	if found := events(t, s.AsAdmin, "skill_anomaly"); len(found) != 1 || !strings.Contains(string(found[0].Details), `"host":"other.test"`) ||
+		strings.Contains(found[0].Message, "other.test") {
 		t.Errorf("%+v", found)
 	}
 	apptest.Eventually(t, "a loop is noticed", func() bool {
