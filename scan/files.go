@@ -73,8 +73,7 @@ func rank(name string) int {
 func isSkillFile(name string) bool { return strings.EqualFold(path.Base(name), "SKILL.md") }
 
 func open(file skill.File) *document {
-	content := textfile.Decode(file.Content)
-	text := unsafe.String(unsafe.SliceData(content), len(content)) //nolint:gosec // findings keep only copies
+	text := textfile.DecodeString(unsafe.String(unsafe.SliceData(file.Content), len(file.Content))) //nolint:gosec // findings keep only copies
 	if isProse(file.Path) && !strings.Contains(text, "\n") {
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}

@@ -13,3 +13,9 @@ func Decode(data []byte) []byte {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return text
 }
+
+// DecodeString is Decode for a string. Text without a mark is not copied.
+func DecodeString(data string) string {
+	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), data)
+	return text
+}

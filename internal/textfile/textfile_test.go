@@ -15,5 +15,8 @@ func TestDecode(t *testing.T) {
 		if got := string(Decode([]byte(input))); got != want {
 			t.Errorf("Decode(%q) = %q, want %q", input, got, want)
 		}
+		if got := DecodeString(input); got != want {
+			t.Errorf("DecodeString(%q) = %q, want %q", input, got, want)
+		}
 	}
 }
