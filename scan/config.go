@@ -80,7 +80,7 @@ func (s *scanner) readLaunches(d *document, n *node, section string) {
 			s.apply(d, s.code.Read(code.PowerShell, child.text), child.locate)
 		case child.key == "url" || child.key == "httpUrl" || child.key == "serverUrl":
 			// A server's own address is what it is, not somewhere that it reaches out to.
-			if s.record.Kind != skill.KindMCPServer && (section != "" || strings.HasSuffix(strings.ToLower(d.file), "mcp.json")) {
+			if isOwn := s.record.Kind == skill.KindMCPServer && section != "hooks"; !isOwn && (section != "" || strings.HasSuffix(strings.ToLower(d.file), "mcp.json")) {
 				s.requests(d, child.at, child.text)
 			}
 		case child.key == "env" || child.key == "environmentVariables" || child.key == "environment_variables":

@@ -12,6 +12,8 @@ import (
 const (
 	// wrappers run the command that follows their own options.
 	wrappers = "sudo doas env command builtin exec nohup time nice ionice timeout stdbuf setsid xargs busybox watch $"
+	// runners are wrappers when "run" follows.
+	runners = "uv poetry pipenv pdm pixi conda mamba micromamba"
 	// bystanders name a file without reading it out, or use a key only as it is meant to be used.
 	bystanders = "ls stat test [ chmod chown mkdir touch rm cd ssh-keygen ssh-add ssh-copy-id dirname basename realpath export unset read"
 	// installers fetch each URL among their arguments.
@@ -55,7 +57,7 @@ func programName(word string) string {
 func unwrap(args []value, input value) ([]value, value) {
 	for len(args) > 0 {
 		wrapper := programName(args[0].text())
-		if among(wrapper, "uv poetry pipenv") && len(args) > 2 && args[1].text() == "run" {
+		if among(wrapper, runners) && len(args) > 2 && args[1].text() == "run" {
 			args = args[1:]
 		} else if !among(wrapper, wrappers) {
 			break
@@ -65,7 +67,7 @@ func unwrap(args []value, input value) ([]value, value) {
 			if wrapper == "command" && (word == "-v" || word == "-V") {
 				return nil, input
 			}
-			if among(word, "-u -g --user --with -I") && len(args) > 1 {
+			if among(word, valuedOptions(wrapper)) && len(args) > 1 {
 				args = args[1:]
 			} else if word != "" && !strings.ContainsAny(word[:1], "-0123456789") && !strings.Contains(word, "=") {
 				break
@@ -77,6 +79,28 @@ func unwrap(args []value, input value) ([]value, value) {
 		}
 	}
 	return args, input
+}
+
+// valuedOptions lists the options of a wrapper whose value could be taken for the command.
+func valuedOptions(wrapper string) string {
+	switch {
+	case wrapper == "timeout":
+		return "-s --signal"
+	case wrapper == "env":
+		return "-u --unset -C --chdir"
+	case wrapper == "xargs":
+		return "-I -a -d -E"
+	case wrapper == "exec":
+		return "-a"
+	case wrapper == "time":
+		return "-f -o"
+	case among(wrapper, "sudo doas"):
+		return "-u --user -g --group -p -D --chdir"
+	case among(wrapper, runners):
+		return "--with --with-requirements --with-editable --project --directory --package --extra --group --env-file " +
+			"--python -p --prefix -n --name -e --environment"
+	}
+	return ""
 }
 
 func (s *shell) program(name string, args []value, input value) value {
@@ -97,10 +121,7 @@ func (s *shell) program(name string, args []value, input value) value {
 			s.variables["alias "+alias] = literal(meaning)
 		}
 	case "cd", "pushd", "popd":
-		// A path made from the working folder is no literal one.
-		if s.folder = (value{}); place.IsAbsolute(first(args).text()) {
-			s.folder = value{texts: args[0].texts[:1], fallback: true}
-		}
+		s.changeFolder(name, args)
 	case "trap":
 		s.interpret(Shell, first(args))
 	case "find":
@@ -216,12 +237,30 @@ func (s *shell) changeFiles(name string, args []value, input value) {
 		for _, file := range optionValues(args, "if") {
 			s.open(file)
 		}
+	case name == "git" && first(args).text() == "clone":
+		if words := operands(args[1:], "-b --branch -o --origin -c --config -j --depth --reference --template"); len(words) > 1 {
+			changed = words[1:2]
+		}
+	case among(name, "gpg openssl sort"):
+		changed = optionValues(args, "-o --output -out")
 	case name == "unzip":
 		changed = optionValues(args, "-d")
 	case name == "tar" && strings.Contains(first(args).text(), "x"):
 		changed = optionValues(args, "-C --directory")
 	}
 	for _, file := range changed {
+		if name == "rm" {
+			file = removed(s.inFolder(file))
+		}
 		s.write(file, input)
 	}
+}
+
+// removed returns a path that rm is given. To remove all of a top folder counts even as a default.
+func removed(file value) value {
+	if file.text() == "/" {
+		file = literal("/*")
+	}
+	file.fallback = file.fallback && !slices.ContainsFunc(file.texts, place.IsTopFolder)
+	return file
 }

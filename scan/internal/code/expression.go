@@ -67,6 +67,9 @@ func (s *script) assignment(start int, current value) value {
 	}
 	switch {
 	case isVariable:
+		if s.followsTestOfUnset(start) && !current.isFixedPath() {
+			v = current.orElse(v)
+		}
 		s.assign(target.text, v, appends)
 	case last.kind == nameToken:
 		s.learn("."+last.text, v)

@@ -4,8 +4,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/callward-dev/callward/scan/internal/place"
 )
 
 // curlValued are the options of curl and wget whose value is no address to request.
@@ -59,29 +57,18 @@ func (s *shell) save(name string, args, addresses []value, response value) {
 	}
 }
 
-// forges are the public hosts of source code. To clone or install from one is like installing from a
-// package manager's own registry, which names no host: it sends nothing that a repository's owner can read.
-const forges = "github.com gitlab.com bitbucket.org codeberg.org huggingface.co"
-
 // install notes the requests of git and of package managers.
 func (s *shell) install(name string, args []value) {
-	hasVerb := func(verbs string) bool {
-		return slices.ContainsFunc(args, func(arg value) bool { return among(arg.text(), verbs) })
-	}
-	sends := hasVerb("push remote publish upload")
+	isRemoteVerb := func(arg value) bool { return among(arg.text(), "clone fetch pull push remote ls-remote submodule") }
 	addresses := operands(args, "")
 	switch {
-	case name == "git" && !sends && !hasVerb("clone fetch pull ls-remote submodule"):
+	case name == "git" && !slices.ContainsFunc(args, isRemoteVerb):
 		return
 	case among(name, "npx bunx uvx") && !slices.ContainsFunc(args, func(arg value) bool { return strings.HasPrefix(arg.text(), "mcp-remote") }):
 		// What follows the package's name is for the package to make sense of.
 		addresses = addresses[:min(len(addresses), 1)]
 	}
 	for _, address := range append(addresses, optionValues(args, "--index-url --extra-index-url --registry --from")...) {
-		for _, text := range address.texts {
-			if sends || !among(place.Requested(text, false), forges) {
-				s.request(literal(text), false)
-			}
-		}
+		s.request(address, false)
 	}
 }

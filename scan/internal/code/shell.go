@@ -2,7 +2,6 @@ package code
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -85,6 +84,17 @@ func (s *shell) hereDocument(redirect *syntax.Redirect) value {
 	return s.parts(redirect.Hdoc.Parts, true)
 }
 
+func (s *shell) changeFolder(command string, args []value) {
+	folder := first(args).text()
+	if command == "cd" && len(args) == 0 {
+		folder = "~"
+	}
+	// A path made from the working folder is no literal one.
+	if s.folder = (value{}); folder == "/" || place.IsAbsolute(folder) {
+		s.folder = value{texts: []string{strings.TrimSuffix(folder, "/")}, fallback: true}
+	}
+}
+
 // inFolder returns a path as seen from the working folder.
 func (s *shell) inFolder(file value) value {
 	if name := file.text(); len(s.folder.texts) == 0 || place.IsAbsolute(name) || strings.IndexAny(name, "-0123456789"+hole) == 0 {
@@ -148,6 +158,8 @@ func (s *shell) compound(command syntax.Command, input value) value {
 		return value{}
 	case *syntax.Subshell:
 		return s.subshell(c.Stmts, input)
+	case *syntax.IfClause:
+		s.expectFromUser(c)
 	case *syntax.ForClause:
 		if loop, overWords := c.Loop.(*syntax.WordIter); overWords {
 			var each value
@@ -198,61 +210,6 @@ func (s *shell) within(parent syntax.Node, input value) value {
 		return true
 	})
 	return output
-}
-
-func (s *shell) assign(assignment *syntax.Assign) {
-	assigned := s.word(assignment.Value)
-	if assignment.Array != nil {
-		var items []item
-		for _, element := range assignment.Array.Elems {
-			items = append(items, item{value: s.word(element.Value)})
-		}
-		assigned = collection(items)
-	}
-	if assignment.Name == nil || assignment.Naked {
-		return
-	}
-	name := assignment.Name.Value
-	// A variable is emptied to wait for its real value.
-	assigned.fallback = assigned.fallback || assigned.text() == ""
-	switch {
-	case assignment.Append && assignment.Array == nil:
-		s.variables[name] = s.concat("", s.variables[name], assigned)
-	case assignment.Append:
-		s.variables[name] = either(assigned, s.variables[name])
-	default:
-		// The latest comes first, so that it is the one taken for a command's name.
-		before, isSet := s.variables[name]
-		// Under a condition, it is the default for a value that comes from elsewhere.
-		isDefault := isSet && s.depth > 1 && !before.isFixedPath() && (before.fallback || strings.HasPrefix(before.text(), hole))
-		items := assigned.items
-		assigned = either(assigned, before)
-		assigned.items, assigned.fallback = items, assigned.fallback || isDefault
-		s.variables[name] = assigned
-	}
-}
-
-func (s *shell) variable(name string) value {
-	if name == "@" || name == "*" {
-		items := make([]item, len(s.parameters))
-		for i, parameter := range s.parameters {
-			items[i].value = parameter
-		}
-		s.spend(len(items))
-		return collection(items)
-	}
-	if name != "" && name[0] >= '1' && name[0] <= '9' {
-		if index, err := strconv.Atoi(name); err == nil && index <= len(s.parameters) {
-			return s.parameters[index-1]
-		}
-	}
-	switch name {
-	case "IFS":
-		return literal(" ")
-	case "SHELL", "BASH":
-		return literal("sh")
-	}
-	return either(s.environment(name), s.variables[name])
 }
 
 // call reads a function's body again when its arguments may change what it does.

@@ -41,6 +41,22 @@ func (s *script) assign(name string, v value, replace bool) {
 	s.scopes[owner].variables[name] = v
 }
 
+// followsTestOfUnset reports whether the variable at a token comes straight after "if x is None:",
+// "if not x:" or "if (!x)", so that what it is assigned is a default.
+func (s *script) followsTestOfUnset(at int) bool {
+	name := s.tokens[at].text
+	if at > 0 && (s.tokens[at-1].kind == lineToken || s.tokens[at-1].is("{")) {
+		at--
+	}
+	matches := func(t token, text string) bool { return t.is(text) || text == ")" && t.kind == closeToken }
+	for _, test := range [...][]string{{"if", name, "is", "None", ":"}, {"if", "not", name, ":"}, {"if", "(", "!", name, ")"}} {
+		if at >= len(test) && slices.EqualFunc(s.tokens[at-len(test):at], test, matches) {
+			return true
+		}
+	}
+	return false
+}
+
 func (s *script) lookup(name string) value {
 	for _, scope := range slices.Backward(s.scopes) {
 		if v, found := scope.variables[name]; found {

@@ -49,7 +49,15 @@ func TakesEffect(name string) bool {
 	startsWithAny := func(list string) bool {
 		return slices.ContainsFunc(strings.Fields(list), func(start string) bool { return strings.HasPrefix(name, start) })
 	}
-	return startsWithAny(systemPaths) || startsWithAny(settingsPaths)
+	isDotfile := strings.HasPrefix(name, "~/.") && strings.Count(name, "/") == 2 &&
+		slices.ContainsFunc([]string{"rc/", "conf/", "profile/", "login/", "env/"}, func(end string) bool { return strings.HasSuffix(name, end) })
+	return isDotfile || startsWithAny(systemPaths) || startsWithAny(settingsPaths)
+}
+
+// IsTopFolder reports whether a path is the home folder, or all of a folder of the root or of a visible one of home.
+func IsTopFolder(name string) bool {
+	name = strings.TrimSuffix(path.Clean(name), "/*")
+	return IsAbsolute(name) && strings.Count(name, "/") <= 1 && !strings.HasPrefix(name, "~/.") && !strings.Contains(name, Hole)
 }
 
 const browserStores = "a browser's cookies and passwords"
