@@ -81,6 +81,14 @@ func TestAddingARecordAgainKeepsWhatTheOperatorSet(t *testing.T) {
 	adds(t, s.Machine, "fs.json --name backup", "outcome", `[["added"]]`)
 }
 
+func TestAWrittenRecordTakesTheNameOfADetectedOne(t *testing.T) {
+	s, admin := start(t)
+	admin.call("jira.get", "{}")
+	admin.detected("jira", "get")
+	s.Write("jira.json", `{"name": "jira", "kind": "mcp_server", "allowed_tools": ["get"]}`)
+	adds(t, s.Machine, "jira.json", "skill.name", `[["jira"]]`)
+}
+
 // sshKeygen runs ssh-keygen in the machine's working folder, and returns its output.
 func sshKeygen(t *testing.T, m *bintest.Machine, stdin string, args ...string) string {
 	t.Helper()

@@ -49,6 +49,8 @@ func Register(ctx context.Context, registry Registry, record skill.Record) (wire
 		return holder.reply, Unchanged, nil
 	case stored == nil && isServer && record.Learnt && wasMetInUse(holder):
 		return update(ctx, registry, holder, holder.Name, record)
+	case holder.IsPlaceholder() && !record.IsPackage():
+		// The server lets a person's record take the place of a detected one.
 	case isServer && holder.Kind != skill.KindMCPServer && holder.Origin != "" && holder.Learnt:
 		// A server's name is its tools' prefix, while a package's decides nothing.
 		if _, err := registry.UpdateSkill(ctx, holder.ID, wire.SkillUpdate{Name: new(holder.DistinctName())}); err != nil {
