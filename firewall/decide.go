@@ -78,7 +78,7 @@ func (d *Decision) shadow(step int, r result, why string) {
 	if d.Shadow == "" || r.verdict.StricterThan(d.Shadow) {
 		d.Shadow = r.verdict
 	}
-	r.detail = fmt.Sprintf("%s lets this run; it would be %s. %s", why, r.verdict, r.detail)
+	r.detail = fmt.Sprintf("%s lets this run. Otherwise: %s", why, r.detail)
 	r.verdict, r.reason, r.counted = wire.Audit, "", false
 	d.raise(step, r)
 }

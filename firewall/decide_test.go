@@ -84,7 +84,7 @@ func TestDecide(t *testing.T) {
 		"only the server declares under its prefix":    {scene{skills: []string{github, `{"name":"x","allowed_tools":["github.*"]}`}}, `{"tool":"github.delete"}`, "pending_approval tool_not_allowlisted GitHub"},
 		"another skill's claim tightens":               {scene{skills: []string{github, `{"name":"x","mode":"block","allowed_tools":["*issue"]}`}}, `{"tool":"github.create_issue"}`, "deny skill_blocked x"},
 		"a server with a dot in its name":              {scene{skills: []string{`{"name":"a","kind":"mcp_server","source":"byo_mcp"}`, `{"name":"a.b","kind":"mcp_server"}`}}, `{"tool":"a.b.c"}`, "pending_approval tool_not_allowlisted a.b"},
-		"no owner falls back on the strictest":         {scene{skills: []string{github, blocked}}, `{"tool":"other"}`, "deny skill_blocked bad"},
+		"no owner falls back on the strictest":         {scene{skills: []string{github, blocked}}, `{"tool":"other"}`, "deny skill_blocked "},
 		"an undeclared tool of a server does not":      {scene{skills: []string{github, blocked}}, `{"tool":"github.other"}`, "pending_approval tool_not_allowlisted GitHub"},
 		"a borrower stops nobody else's calls":         {scene{skills: []string{agent, blocked}}, `{"tool":"bash"}`, "allow ok agent"},
 		"a borrower owns the calls that name it":       {scene{skills: []string{agent, blocked}}, `{"tool":"bash","skill":"BAD"}`, "deny skill_blocked bad"},

@@ -69,6 +69,8 @@ func (d *Decision) checkFallback() {
 		return
 	}
 	stop := stopFor(strictest)
+	// The call is not that skill's, and must not count as one of its own.
+	stop.skill = ""
 	stop.detail = fmt.Sprintf("No skill declares %s, so it gets the strictest mode in the workspace: %s, of %q. Register or review a skill that has it in allowed_tools.",
 		d.call.Tool, strictest.Mode, strictest.Name)
 	if d.observing() {
@@ -108,6 +110,8 @@ func modeCause(o *owner) string {
 		return "set by a person"
 	case o.ModeSetBy == skill.SetByReputation:
 		return fmt.Sprintf("its reputation reached %d", o.Reputation)
+	case o.drifted():
+		return "the server has changed what it lists"
 	case o.AwaitsFirstReview():
 		return "detected, not yet reviewed"
 	default:
@@ -117,6 +121,10 @@ func modeCause(o *owner) string {
 
 // reviewHint quotes the name, which is untrusted, since people paste the command into a shell.
 func reviewHint(o *owner) string {
+	if o.ModeSetBy == skill.SetByPerson && o.Mode == skill.ModeBlock {
+		// A model reads this too, and is not handed the command that undoes a deliberate block.
+		return "Only a person's new review frees it."
+	}
 	name, err := syntax.Quote(o.Name, syntax.LangPOSIX)
 	if err != nil || name[0] == '-' {
 		name = fmt.Sprint(o.ID)

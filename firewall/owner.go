@@ -92,3 +92,16 @@ func (o *owner) allGrants(yield func(string) bool) {
 
 // provisional reports whether the owner's quarantine is only the one that auto-detection starts with.
 func (o *owner) provisional() bool { return o.AwaitsFirstReview() && o.ModeSetBy == skill.SetByScan }
+
+// drifted reports whether the owner is a server that has changed a tool or its instructions.
+func (o *owner) drifted() bool {
+	if o.Pins == nil {
+		return false
+	}
+	for _, pin := range o.Pins.Tools {
+		if pin.Drifted() {
+			return true
+		}
+	}
+	return o.Pins.Instructions != nil && o.Pins.Instructions.Drifted()
+}

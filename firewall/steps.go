@@ -57,6 +57,9 @@ func (d *Decision) checkSchema(args map[string]any, subject string) {
 	invalid := result{verdict: wire.Deny, reason: wire.ReasonArgumentsInvalid}
 	if args == nil {
 		invalid.detail = subject + " must be a JSON object."
+		if d.call.Arguments.Kind() == '"' {
+			invalid.detail += " If they are JSON in a string, parse that first."
+		}
 		d.raise(stepSchema, invalid)
 		return
 	}

@@ -145,7 +145,7 @@ func answerText(verb string, approval *store.Approval) string {
 		text = fmt.Sprintf("%s gave %s a standing approval", approval.DecidedBy, approval.Tool)
 	}
 	if approval.Note != "" {
-		return fmt.Sprintf("%s, with the note: %s", text, approval.Note)
+		return fmt.Sprintf("%s, with the note %q.", text, approval.Note)
 	}
 	return text + "."
 }

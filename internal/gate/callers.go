@@ -51,9 +51,14 @@ func (g *Gate) Identify(ctx context.Context, token string) (*auth.Caller, error)
 	}
 	caller, err := g.Authenticate(ctx, token)
 	if err == nil {
-		g.callers.put(hash, caller)
+		// With a view that is as new as the key, the next request needs no read.
+		_, err = g.viewAt(ctx, caller.Workspace, caller.ReadAt)
 	}
-	return caller, err
+	if err != nil {
+		return nil, err
+	}
+	g.callers.put(hash, caller)
+	return caller, nil
 }
 
 // Authenticate returns a token's key if it is in force at this moment.
