@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 )
 
 // ContentType is the media type of a stream.
@@ -105,24 +106,24 @@ func (r *Reader) Ready() bool {
 func (e *Event) add(line []byte) {
 	name, value := splitField(line)
 	switch string(name) {
-	case "data":
-		if e.Data == nil {
-			e.Data = append(make([]byte, 0, len(value)), value...)
-		} else {
-			e.Data = append(append(e.Data, '\n'), value...)
-		}
 	case "event":
 		e.Name = string(value)
 	case "id":
 		e.ID = string(value)
-	case "retry", "":
+	case "data", "retry", "":
 	default:
 		return
 	}
-	if e.lines == nil {
-		e.lines = make([]byte, 0, len(line)+2)
+	e.lines = append(slices.Grow(e.lines, len(line)+2), line...)
+	switch end := len(e.lines); {
+	case string(name) != "data":
+	case e.Data == nil:
+		// Nearly every event has one data line, which may be large, so Data shares its bytes.
+		e.Data = e.lines[end-len(value) : end : end]
+	default:
+		e.Data = append(append(e.Data, '\n'), value...)
 	}
-	e.lines = append(append(e.lines, line...), '\n')
+	e.lines = append(e.lines, '\n')
 }
 
 func splitField(line []byte) (name, value []byte) {
