@@ -102,7 +102,7 @@ func (r *Relay) pass(w http.ResponseWriter, response *http.Response) error {
 	body = httpbody.WithoutCredential(body, r.Key)
 	copyReplyHeaders(w.Header(), response.Header)
 	w.WriteHeader(response.StatusCode)
-	_, _ = w.Write(body)
+	_, _ = w.Write(body) //nolint:gosec // It is the provider's, for a caller that sent a key in a header.
 	return nil
 }
 

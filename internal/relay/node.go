@@ -95,7 +95,17 @@ func (n *node) each(kind jsontext.Kind, checked bool) iter.Seq[*node] {
 			options = rereading()
 		}
 		err := rawjson.Scan(n.raw, options, func(s *rawjson.Scanner) error {
-			_, err := s.Enter(func(key []byte) error { return n.yieldChild(s, key, yield) })
+			_, err := s.Enter(func(key []byte) error {
+				depth := 0
+				if n.parent == nil && string(key) == "tools" {
+					depth = toolDepth
+				}
+				child, err := n.scanChild(s, n.raw, key, depth)
+				if err == nil && !yield(child) {
+					return errStopped
+				}
+				return err
+			})
 			return err
 		})
 		if err != nil && !errors.Is(err, errStopped) {
@@ -104,23 +114,35 @@ func (n *node) each(kind jsontext.Kind, checked bool) iter.Seq[*node] {
 	}
 }
 
-func (n *node) yieldChild(s *rawjson.Scanner, key []byte, yield func(*node) bool) error {
+// toolDepth reaches the name in {"tools": [{"function": {"name": …}}]}. Every tool is read that far, so
+// opening them as they are first scanned saves a pass for each level.
+const toolDepth = 3
+
+// scanChild takes the next value of the text, and opens depth levels of it.
+func (n *node) scanChild(s *rawjson.Scanner, text, key []byte, depth int) (child *node, err error) {
 	if n.values++; n.values > maxValues {
 		n.failf("its tools, messages or calls have more than %d parts", maxValues)
-		return errStopped
+		return nil, errStopped
 	}
-	place, err := s.Skip()
-	if err != nil {
-		return err
-	}
-	child := &node{reading: n.reading, parent: n, name: n.name, raw: place.In(n.raw)}
-	if n.raw.Kind() == '{' {
+	child = &node{reading: n.reading, parent: n, name: n.name}
+	if key != nil {
 		child.name = string(key)
 	}
-	if !yield(child) {
-		return errStopped
+	var place rawjson.Span
+	if kind := s.Peek(); depth > 0 && (kind == '{' || kind == '[') {
+		child.opened, child.children = true, make([]*node, 0, 4)
+		place, err = s.Enter(func(key []byte) error {
+			below, err := child.scanChild(s, text, key, depth-1)
+			child.children = append(child.children, below)
+			return err
+		})
+	} else {
+		place, err = s.Skip()
 	}
-	return nil
+	if err == nil {
+		child.raw = place.In(text)
+	}
+	return child, err
 }
 
 func (n *node) open(kind jsontext.Kind, checked bool) []*node {
