@@ -62,11 +62,12 @@ func linkTerms(link wire.SignInLink) string {
 	return "once, until " + link.ExpiresAt.Local().Format(time.Kitchen)
 }
 
-// saySignInLink tells whoever started a server how to open its console. Any output but a terminal is a
-// log, whose readers must not get an admin's session.
-func saySignInLink(cmd *cobra.Command, running *app.App) {
-	if !printsToTerminal() {
-		say(cmd.OutOrStdout(), "Open its console with `callward open` (only a terminal is shown a sign-in link, never a log)")
+// saySignInLink tells whoever started a server how to open its console. A service's output is a log
+// that others read, and they must not get an admin's session.
+func saySignInLink(cmd *cobra.Command, running *app.App, jsonLogs bool) {
+	isService := jsonLogs || !running.Loopback || running.URL != running.LocalURL || os.Getenv("JOURNAL_STREAM") != ""
+	if isService && !printsToTerminal() {
+		say(cmd.OutOrStdout(), "Open its console with `callward open` (a service's log gets no sign-in link)")
 		return
 	}
 	link, err := running.Admin.FirstSignInLink(cmd.Context(), running.URL)

@@ -63,7 +63,7 @@ func newServeCommand() *cobra.Command {
 			return err
 		}
 		config.AdminToken = strings.TrimSpace(os.Getenv("CALLWARD_ADMIN_TOKEN"))
-		return serve(cmd, config)
+		return serve(cmd, config, logFormat == "json")
 	}
 	return cmd
 }
@@ -80,7 +80,7 @@ func setLogger(w io.Writer, format string) error {
 	return nil
 }
 
-func serve(cmd *cobra.Command, config app.Config) error {
+func serve(cmd *cobra.Command, config app.Config, jsonLogs bool) error {
 	ctx, stop := untilInterrupted(cmd)
 	defer stop()
 	running, err := app.Start(ctx, config)
@@ -90,7 +90,7 @@ func serve(cmd *cobra.Command, config app.Config) error {
 	w := cmd.OutOrStdout()
 	say(w, "Callward is listening on %s", running.LocalURL)
 	say(w, "Its data is in %s", choose(config.Database == "", string(config.Folder), "PostgreSQL"))
-	saySignInLink(cmd, running)
+	saySignInLink(cmd, running, jsonLogs)
 	say(w, "")
 	say(w, "Try next, in another terminal:")
 	say(w, "  callward scan --installed       see what your agents have installed")

@@ -3,16 +3,30 @@ package e2e
 import (
 	"strings"
 	"testing"
+
+	"github.com/callward-dev/callward/internal/bintest"
 )
 
-func TestAServersLogHasNoSignInLink(t *testing.T) {
-	server, _ := start(t)
-	link := server.Run("open")
-	server.Stop()
-	if log := server.Log(); strings.Contains(log, "code=") || !strings.Contains(log, "callward open") {
-		t.Errorf("the log is:\n%s", log)
-	}
-	if !strings.Contains(link, "/signin?code=") {
-		t.Errorf("open printed %q", link)
+func TestServePrintsASignInLinkButNotIntoAServicesLog(t *testing.T) {
+	for _, c := range []struct {
+		journal string
+		flags   []string
+		link    bool
+	}{
+		{"", nil, true},
+		{"8:1234", nil, false},
+		{"", []string{"--log-format", "json"}, false},
+		{"", []string{"--public-url", "https://callward.example.com"}, false},
+	} {
+		machine := bintest.NewMachine(t)
+		machine.Env = append(machine.Env, "JOURNAL_STREAM="+c.journal)
+		server := machine.Serve(c.flags...)
+		if link := server.Run("open"); !strings.Contains(link, "/signin?code=") {
+			t.Errorf("open printed %q", link)
+		}
+		server.Stop()
+		if log := server.Log(); strings.Contains(log, "/signin?code=") != c.link || !strings.Contains(log, "callward open") {
+			t.Errorf("%+v: the output is:\n%s", c, log)
+		}
 	}
 }
