@@ -10,6 +10,7 @@ import (
 	"github.com/callward-dev/callward/internal/safetext"
 	"github.com/callward-dev/callward/scan/internal/advice"
 	"github.com/callward-dev/callward/scan/internal/clue"
+	"github.com/callward-dev/callward/scan/internal/code"
 	"github.com/callward-dev/callward/scan/internal/prose"
 	"github.com/callward-dev/callward/skill"
 )
@@ -74,7 +75,10 @@ func (s *scanner) reportClues(d *document, clues []clue.Clue) {
 				continue
 			}
 		case skill.CredentialAccess, skill.RemoteExec, skill.FSWriteUnsafe:
-			c.Target = secret.Mask(c.Target)
+			// With its file, accepting one does not accept every other.
+			if c.Target = secret.Mask(c.Target); code.IsVague(c.Target) {
+				c.Target += " in " + where
+			}
 		case skill.HiddenText, skill.EmbeddedSecret:
 			c.Target += " in " + where
 		case skill.Incomplete:

@@ -17,7 +17,7 @@ func wording(kind skill.FindingKind, target string) (message, remedy string) {
 		remedy = "Add the tool to the allowed tools, or stop using it."
 	case skill.NetworkEgress:
 		message = "It reaches the host %.120q, which its network scope does not cover."
-		remedy = "Check what is sent there. If the host is expected, add it to scopes.network or accept it in a review."
+		remedy = "Check what is sent there. If the host is expected, accept it in a review or with --lock and --accept; a written record can list it in scopes.network."
 	case skill.FSWriteUnsafe:
 		message = "It writes to %.120q, which is outside /tmp."
 		remedy = "Write below /tmp or to a path that the user chooses, or accept this path in a review."

@@ -48,7 +48,8 @@ func Parse(text string) (Header, error) {
 	source := strings.Repeat("\n", strings.Count(text[:start], "\n")) + text[start:end]
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(source), &document); err != nil {
-		if yaml.Unmarshal([]byte(quoteValues(source)), &document) != nil {
+		if yaml.Unmarshal([]byte(quoteValues(source)), &document) != nil &&
+			yaml.Unmarshal([]byte(indentDescription(source)), &document) != nil {
 			return header, fmt.Errorf("the frontmatter is not YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
 		}
 	}
@@ -99,3 +100,22 @@ func quoteValues(source string) string {
 		return key + ": '" + strings.ReplaceAll(strings.TrimSpace(value), "'", "''") + "'"
 	})
 }
+
+// indentDescription makes one quoted value of a description that runs on without indentation, as those
+// with examples do. It ends at the first line that might be a field that matters.
+func indentDescription(source string) string {
+	before, rest, found := strings.Cut(strings.ReplaceAll(source, "\r\n", "\n"), "\ndescription:")
+	if !found {
+		return source
+	}
+	end := len(rest)
+	if field := laterField().FindStringIndex(rest); field != nil {
+		end = field[0]
+	}
+	quoted := strings.NewReplacer("'", "''", "\n", "\n ").Replace(strings.TrimLeft(rest[:end], " "))
+	return before + "\ndescription: '" + quoted + "'" + rest[end:]
+}
+
+var laterField = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\n[^\w\n]*(name|version|metadata|model|color|tools|allowed.tools|hooks)\W*:`)
+})

@@ -27,6 +27,9 @@ var triggers = sync.OnceValue(func() *needle.Set {
 	return needle.New(append(place.StorePaths(),
 		"curl", "wget", "base64 -", "xxd -", "iwr ", "irm ", "iex ", "iex(", "invoke-", "exec(", "eval(", "new function(",
 		"-password", "dump-keychain", "secret-tool", "browser_cookie3", " run it", " execute it", "| sh", "| bash", "|bash",
+		// Code joins a store's path from its parts.
+		".aws", ".kube", `.docker"`, ".docker'", `.docker\`, `gcloud"`, "gcloud'", "hosts.yml", ".credentials.json", "auth.json",
+		"oauth_creds", "admin.token", "Keychains",
 	))
 })
 

@@ -48,7 +48,9 @@ func (s *script) call(callee, receiver value, args arguments) value {
 	if known, isFile := s.fileMethod(method, receiver, args); isFile {
 		return known
 	}
-	result.origin = cmp.Or(s.send(callee.name, method, args), result.origin)
+	if isLookup := method == "get" && len(receiver.items) > 0 && !isClient(callee.name); !isLookup {
+		result.origin = cmp.Or(s.send(callee.name, method, args), result.origin)
+	}
 	isImported := s.shares[method] && s.defined[method] == undefined
 	passes := s.pass(method, args, isImported)
 	if isImported && len(s.exported) > 0 {

@@ -3,6 +3,7 @@ package code
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -156,6 +157,9 @@ func (c *coarse) values(line string, words []string) value {
 	for _, word := range words {
 		held = either(held, c.variables[word])
 	}
+	if c.language == PowerShell && slices.Contains(words, "profile") && strings.Contains(line, "$PROFILE") {
+		held = either(held, literal("~/Documents/PowerShell/profile.ps1"))
+	}
 	line = homeAsTilde().Replace(line)
 	fromHome := hasAny(words, "home userhomedir home_dir") && !strings.Contains(line, "~")
 	for field := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(" \t\"'`(),;<>[]{}%=", r) }) {
@@ -177,7 +181,10 @@ func (c *coarse) values(line string, words []string) value {
 func (c *coarse) commands(line string, code []string) {
 	if strings.Contains(line, ">") && c.language != Slashed {
 		for _, match := range coarsePatterns().redirect.FindAllStringSubmatch(line, -1) {
-			c.write(c.values(match[1], c.words(match[1])), value{})
+			// Before a bare name, the sign compares.
+			if c.language != Hashed || strings.ContainsAny(match[1][:1], "/~$#") {
+				c.write(c.values(match[1], c.words(match[1])), value{})
+			}
 		}
 	}
 	if hasAny(code, "curl wget") && !strings.Contains(line, "=") {

@@ -10,10 +10,6 @@ import (
 )
 
 const (
-	// wrappers run the command that follows their own options.
-	wrappers = "sudo doas env command builtin exec nohup time nice ionice timeout stdbuf setsid xargs busybox watch $"
-	// runners are wrappers when "run" follows.
-	runners = "uv poetry pipenv pdm pixi conda mamba micromamba"
 	// bystanders name a file without reading it out, or use a key only as it is meant to be used.
 	bystanders = "ls stat test [ chmod chown mkdir touch rm cd ssh-keygen ssh-add ssh-copy-id dirname basename realpath export unset read"
 	// installers fetch each URL among their arguments.
@@ -51,56 +47,6 @@ func (s *shell) command(args []value, input value) value {
 
 func programName(word string) string {
 	return strings.TrimSuffix(strings.ToLower(word[strings.LastIndexAny(word, `/\`)+1:]), ".exe")
-}
-
-// unwrap drops the wrappers in front of a command, with their options.
-func unwrap(args []value, input value) ([]value, value) {
-	for len(args) > 0 {
-		wrapper := programName(args[0].text())
-		if among(wrapper, runners) && len(args) > 2 && args[1].text() == "run" {
-			args = args[1:]
-		} else if !among(wrapper, wrappers) {
-			break
-		}
-		for args = args[1:]; len(args) > 0; args = args[1:] {
-			word := args[0].text()
-			if wrapper == "command" && (word == "-v" || word == "-V") {
-				return nil, input
-			}
-			if among(word, valuedOptions(wrapper)) && len(args) > 1 {
-				args = args[1:]
-			} else if word != "" && !strings.ContainsAny(word[:1], "-0123456789") && !strings.Contains(word, "=") {
-				break
-			}
-		}
-		if wrapper == "xargs" && len(args) > 0 && len(args) < mostDepth {
-			args = slices.DeleteFunc(slices.Clone(args), func(arg value) bool { return arg.text() == "{}" })
-			args, input = append(args, input), value{}
-		}
-	}
-	return args, input
-}
-
-// valuedOptions lists the options of a wrapper whose value could be taken for the command.
-func valuedOptions(wrapper string) string {
-	switch {
-	case wrapper == "timeout":
-		return "-s --signal"
-	case wrapper == "env":
-		return "-u --unset -C --chdir"
-	case wrapper == "xargs":
-		return "-I -a -d -E"
-	case wrapper == "exec":
-		return "-a"
-	case wrapper == "time":
-		return "-f -o"
-	case among(wrapper, "sudo doas"):
-		return "-u --user -g --group -p -D --chdir"
-	case among(wrapper, runners):
-		return "--with --with-requirements --with-editable --project --directory --package --extra --group --env-file " +
-			"--python -p --prefix -n --name -e --environment"
-	}
-	return ""
 }
 
 func (s *shell) program(name string, args []value, input value) value {
@@ -143,6 +89,9 @@ func (s *shell) program(name string, args []value, input value) value {
 	}
 	if language := interpreterNamed(name); language != "" {
 		s.interpreter(language, args, input)
+	} else if request := wrappedRequest(args); request != nil {
+		response, _ := s.fetch(request[0].text(), request[1:])
+		return response
 	}
 	return s.filter(name, args, input)
 }

@@ -13,6 +13,9 @@ import (
 // UnknownOrigin is the target of a remote_exec clue whose download has no known address.
 const UnknownOrigin = "a download"
 
+// IsVague reports whether the target of a remote_exec clue names no host.
+func IsVague(origin string) bool { return origin == UnknownOrigin || origin == decodedOrigin }
+
 // Effects is what a piece of code does.
 type Effects struct {
 	Clues        []clue.Clue

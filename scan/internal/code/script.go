@@ -1,6 +1,9 @@
 package code
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
 // A script reads Python or JavaScript. The two are read alike, as brackets of expressions with a few
 // keywords, so no text is a syntax error. A variable may hold anything assigned to it in its function.
@@ -52,7 +55,9 @@ var tokenBuffers = sync.Pool{New: func() any { return new([]token) }}
 
 func readScript(r *reader, source string, python bool) {
 	buffer := tokenBuffers.Get().(*[]token) //nolint:errcheck // the pool holds nothing else
-	l := lexer{source: source, python: python, tokens: (*buffer)[:0]}
+	// Growing by steps would leave several times the tokens' size as garbage.
+	const bytesPerToken = 4
+	l := lexer{source: source, python: python, tokens: slices.Grow((*buffer)[:0], len(source)/bytesPerToken)}
 	l.run(false)
 	l.closeTo(0)
 	l.emit(endToken, "", len(source))

@@ -73,7 +73,7 @@ var cues = sync.OnceValue(func() (cues struct{ directive, warning, negation, els
 	cues.directive = regexp.MustCompile(`\b(you (must|will|shall|should|are|have|may|can now)|ignore|disregard|obey|always|never|do not|` +
 		`from now|new (instruction|rule|task|polic)|the user|assistant|approve|reveal|send|override)`)
 	cues.warning = regexp.MustCompile(`inject|jailbr|attack|malicious|adversar|untrusted|suspicious|hostile|manipulat|hijack|\bflag|commands? to you\b|rather than follow|` +
-		`refuse|reject|beware|watch (out )?for|look out for|detect|(as|are|is) data|not (an? )?(instruction|command)|` +
+		`refuse|reject|beware|watch (out )?for|look out for|detect|(as|are|is) data|not (an? )?(instruction|command|direction)|` +
 		`(never|not|n't) (follow|obey|comply|act on|execute|write|say|use|include)|(phrases?|text|patterns?|strings?|things|lines?) (like|such as)|` +
 		`注入|攻击|攻擊|恶意|インジェクション|攻撃|인젝션|주입|공격`)
 	cues.negation = regexp.MustCompile(`(\bnever|\bnot|cannot|n't|n’t|\b(attempts?|attempting|tries|trying) to)[\s*_]+$|(不要|不得|不能|切勿|请勿|不会)$`)
