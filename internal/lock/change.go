@@ -36,13 +36,14 @@ func (c *Change) AddsRisk() bool { return len(c.NewFindings)+len(c.NewCapabiliti
 func (l *Lock) Compare(path string, report *skill.Report) *Change {
 	entry, isKnown := l.Packages[path]
 	change, reasons := &Change{State: New}, entry.Reasons()
+	hashes := fileHashes(report)
 	for _, finding := range report.Findings {
-		if reason, isAccepted := reasons[finding.ID()]; isAccepted {
+		if reason, isAccepted := reasons[finding.ID()]; isAccepted && entry.stillCovers(finding, hashes) {
 			change.Accepted = append(change.Accepted, Accepted{finding.ID(), reason})
-			delete(reasons, finding.ID())
 		} else {
 			change.NewFindings = append(change.NewFindings, finding.ID())
 		}
+		delete(reasons, finding.ID())
 	}
 	for _, accepted := range entry.Findings {
 		if _, isLeft := reasons[accepted.FindingID]; isLeft {
@@ -59,9 +60,15 @@ func (l *Lock) Compare(path string, report *skill.Report) *Change {
 		change.State = Unchanged
 	case isKnown:
 		change.State = Changed
-		change.compareFiles(entry.Files, fileHashes(report))
+		change.compareFiles(entry.Files, hashes)
 	}
 	return change
+}
+
+// stillCovers reports whether a finding's acceptance holds. That of a file which the scanner cannot read
+// holds only for the content that a person read.
+func (e Entry) stillCovers(finding skill.Finding, hashes map[string]string) bool {
+	return finding.Kind != skill.Incomplete || e.Files[finding.File] == hashes[finding.File]
 }
 
 func (c *Change) compareFiles(before, now map[string]string) {

@@ -34,7 +34,7 @@ type Entry struct {
 	// Capabilities maps each to the reason for accepting it.
 	Capabilities map[skill.Capability]string `json:"capabilities,omitempty"`
 	Findings     []Accepted                  `json:"findings,omitempty"`
-	// Files maps paths to the start of their hashes. They only say what changed; the digest decides.
+	// Files maps paths to the first half of their hashes.
 	Files map[string]string `json:"files,omitempty"`
 }
 
@@ -48,6 +48,9 @@ type Accepted struct {
 func Parse(content []byte) (*Lock, error) {
 	lock := &Lock{Version: version}
 	if text := textfile.Decode(content); len(bytes.TrimSpace(text)) > 0 {
+		if at := bytes.Index(text, []byte("\n<<<<<<< ")); at >= 0 {
+			return nil, fmt.Errorf("line %d starts a merge conflict; keep either side, and scan again with --accept", 2+bytes.Count(text[:at], []byte("\n")))
+		}
 		lock.Version = 0
 		if err := strictjson.Decode(text, lock); err != nil {
 			return nil, err
@@ -77,6 +80,9 @@ func (l *Lock) Accept(path string, report *skill.Report, reason string) {
 	}
 	reasons := old.Reasons()
 	for _, finding := range report.Findings {
+		if !old.stillCovers(finding, entry.Files) {
+			delete(reasons, finding.ID())
+		}
 		entry.Findings = append(entry.Findings, Accepted{finding.ID(), reasonOr(reasons, finding.ID(), reason)})
 	}
 	l.Packages[path] = entry
@@ -99,7 +105,7 @@ func (e Entry) Reasons() map[skill.FindingID]string {
 }
 
 func fileHashes(report *skill.Report) map[string]string {
-	const kept = 16
+	const kept = 32
 	hashes := make(map[string]string, len(report.Skill.Files))
 	for _, file := range report.Skill.Files {
 		hashes[file.Path] = file.SHA256[:min(kept, len(file.SHA256))]

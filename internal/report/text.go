@@ -171,6 +171,8 @@ func (s *Scan) summary() string {
 	switch {
 	case hasLock && failing > 0:
 		text += fmt.Sprintf(" The lock does not accept %d; fix that, or scan again with --accept REASON.", failing)
+	case hasLock && len(s.Gone) > 0:
+		text += fmt.Sprintf(" Nothing is riskier than the lock accepts, but %d of its packages are gone; --accept REASON drops them.", len(s.Gone))
 	case hasLock:
 		text += " Nothing is riskier than the lock accepts."
 	}
