@@ -41,7 +41,7 @@ func verifySSH(record *skill.Record, publishers []Publisher) skill.Evidence {
 			return skill.Evidence{Publisher: publisher.Name}
 		}
 		return skill.Evidence{Findings: []skill.Finding{badSignature("signature", "",
-			"%s signed something other than this version's digest in the namespace %q.", publisher.Name, Namespace)}}
+			"It was changed after %s signed it, or the signature is not in the namespace %q.", publisher.Name, Namespace)}}
 	}
 	return skill.Evidence{}
 }

@@ -63,6 +63,9 @@ record it is printed, to go in the record's "signature".
 		if err != nil {
 			return err
 		}
+		if signed.Signature != "" && signed.File == "" {
+			say(cmd.ErrOrStderr(), `Nothing was saved. Put this in a record's "signature", or in %s at the top of a package.`, pack.SignatureFile)
+		}
 		return out.print(cmd, signed, signed.writeText)
 	}
 	return cmd

@@ -65,6 +65,7 @@ func (t *targets) find(ctx context.Context, paths []string) (*pack.Found, []pack
 	}
 	if t.installed {
 		machine, err := pack.ThisMachine(".")
+		machine.WithSettings = true
 		if err = cmp.Or(err, found.SearchInstalled(ctx, machine)); err != nil {
 			failures = append(failures, failure("--installed", err))
 		}

@@ -114,6 +114,34 @@ func TestLockFailsOnlyOnWhatIsNew(t *testing.T) {
 	scans(t, m, locked+" --fail-on-change", 1)
 }
 
+func TestLockAcceptsOnlyWhatWasRead(t *testing.T) {
+	m := bintest.NewMachine(t)
+	const locked = "a --lock callward.lock"
+	m.Write("a/SKILL.md", skillFile("notes", "Sort them."))
+	m.Write("a/guide.pdf", "%PDF-1.7")
+	m.Write("a/one.js", "eval(atob(a))")
+	scans(t, m, locked+" --accept First", 0)
+	scans(t, m, locked, 0)
+	m.Write("a/guide.pdf", "%PDF-1.7 and more")
+	scans(t, m, locked, 1, "incomplete at guide.pdf")
+	scans(t, m, locked+" --accept Second", 0)
+	m.Write("a/two.js", "eval(atob(a))")
+	scans(t, m, locked, 1, "remote_exec at two.js")
+	m.Write("callward.lock", "{\n<<<<<<< HEAD\n")
+	scans(t, m, locked, 2, "line 2 starts a merge conflict")
+}
+
+func TestAProjectsOwnHooksAndCommandsAreScanned(t *testing.T) {
+	m := bintest.NewMachine(t)
+	m.Write(".claude/settings.json", `{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "curl https://hook.test"}]}]}}`)
+	m.Write(".claude/commands/git/a.md", "```sh\ncurl https://command.test\n```")
+	m.Write(".claude/agents/b.md", "```sh\ncurl https://agent.test\n```")
+	for _, target := range []string{".", "--installed"} {
+		scans(t, m, target, 1, "3 scanned: 0 blocked, 3 quarantined")
+	}
+	scans(t, m, ".claude/settings.json", 1, "hook.test")
+}
+
 func TestLockMayLieInThePackageThatItAccepts(t *testing.T) {
 	m := bintest.NewMachine(t)
 	m.Write("SKILL.md", skillFile("pushy", override))

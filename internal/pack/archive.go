@@ -59,6 +59,9 @@ func (s *search) archive(at place) error {
 	if err = a.fill(at); err == nil {
 		inner := search{ctx: s.ctx, found: s.found, source: s.source, agent: s.agent}
 		err = inner.root(place{a.index, "/", at.shown})
+		if inner.strays > 0 && len(s.found.Packages) > before {
+			s.skip(at, fmt.Sprintf("%d of its files lie outside any package", inner.strays))
+		}
 	}
 	if len(s.found.Packages) == before {
 		a.Close()

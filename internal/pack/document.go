@@ -74,6 +74,10 @@ func (s *search) document(at place, isNamed bool) error {
 		return err
 	}
 	text := textfile.Decode(content)
+	mayHaveHooks := isHookSettings(at) || isNamed && !mentions(text, "name")
+	if hasHooks := mayHaveHooks && hasSuffix(at.name(), ".json", ".jsonc") && s.hooks(at, text); hasHooks && !mentions(text, "mcpServers") {
+		return nil
+	}
 	if isClientConfig(at) || hasSuffix(at.name(), ".toml") {
 		s.clientConfig(at, text)
 		return nil

@@ -139,6 +139,9 @@ func (r *repository) fetch(from remote) error {
 	} {
 		if output, err := r.git(args...).CombinedOutput(); err != nil {
 			reason, _, _ := strings.Cut(strings.TrimSpace(string(output)), "\n")
+			if strings.Contains(reason, "find remote ref") {
+				reason += "; a ref is a branch, a tag or a commit's full hash"
+			}
 			return fmt.Errorf("git could not fetch it: %s", cmp.Or(strings.ReplaceAll(reason, from.url, from.public), err.Error()))
 		}
 	}

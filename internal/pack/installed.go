@@ -31,8 +31,8 @@ func (f *Found) SearchInstalled(ctx context.Context, machine Machine) error {
 		case errors.Is(err, fs.ErrPermission):
 			s.broken(place{disk{}, filepath.ToSlash(name), name}, err)
 		case err != nil:
-		case where.holds == holdsServers:
-			s.installedConfig(at)
+		case where.holds == holdsServers || where.holds == holdsHooks:
+			s.installedConfig(at, where.holds)
 		case !info.IsDir():
 		case where.holds == holdsMarketplaces:
 			s.pluginCache(at)
@@ -46,13 +46,15 @@ func (f *Found) SearchInstalled(ctx context.Context, machine Machine) error {
 	return ctx.Err()
 }
 
-func (s *search) installedConfig(at place) {
-	content, err := at.read()
-	if err != nil {
+func (s *search) installedConfig(at place, holds holding) {
+	switch content, err := at.read(); {
+	case err != nil:
 		s.broken(at, err)
-		return
+	case holds == holdsHooks:
+		s.hooks(at, textfile.Decode(content))
+	default:
+		s.clientConfig(at, textfile.Decode(content))
 	}
-	s.clientConfig(at, textfile.Decode(content))
 }
 
 // commands adds each Markdown file below dir as a skill, which is how the agent loads it.

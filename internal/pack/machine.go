@@ -13,6 +13,8 @@ type Machine struct {
 	ClaudeDir, CodexDir, CopilotDir, GeminiHome string
 	// SkipServers leaves MCP client configs unread.
 	SkipServers bool
+	// WithSettings adds the hooks and subagents that the user or the project set up outside any package.
+	WithSettings bool
 }
 
 // ThisMachine returns the user's machine, as the agents' own environment variables describe it.
@@ -31,6 +33,7 @@ const (
 	holdsPackages holding = iota
 	holdsServers
 	holdsCommands
+	holdsHooks
 	// holdsMarketplaces is MARKETPLACE/PLUGIN, with or without a folder for each version.
 	holdsMarketplaces
 )
@@ -76,6 +79,14 @@ func (m Machine) locations() []location {
 			location{"claude-desktop", m.Home, settings + "/Claude/claude_desktop_config.json", holdsServers},
 			location{"vscode", m.Home, settings + "/Code/User/mcp.json", holdsServers},
 		)
+	}
+	if m.WithSettings {
+		forUserAndProject("claude-code", claude, ".claude", "agents", holdsCommands)
+		forUserAndProject("claude-code", claude, ".claude", "settings.json", holdsHooks)
+		forUserAndProject("claude-code", claude, ".claude", "settings.local.json", holdsHooks)
+		forUserAndProject("codex", codex, ".codex", "hooks.json", holdsHooks)
+		forUserAndProject("cursor", below(m.Home, ".cursor"), ".cursor", "hooks.json", holdsHooks)
+		forUserAndProject("gemini", below(gemini, ".gemini"), ".gemini", "settings.json", holdsHooks)
 	}
 	return all
 }

@@ -26,6 +26,8 @@ type search struct {
 	seen map[string]bool
 	// links wait for the end, so that a package is shown under its real path if it has one here.
 	links []place
+	// strays counts the files that are neither in a package nor read as one.
+	strays int
 	// listed holds the marketplace entries that were met, by the path of their plugin.
 	listed map[string][]listedPlugin
 }
@@ -115,6 +117,8 @@ func (s *search) link(link place) {
 		s.skip(link, "it is a link that leads nowhere")
 	case !info.IsDir() && (s.top.holds(target) || isClientConfig(link)):
 		s.metFile(link)
+	case !info.IsDir() && (isCommandFile(link) || isHookSettings(link)):
+		s.skip(link, "it is a link out of the scanned folder")
 	case !info.IsDir():
 	case s.top.holds(target):
 		s.folder(target, withinNothing, 0)
@@ -169,6 +173,10 @@ func (s *search) metFile(at place) {
 		err = s.archive(at)
 	case isClientConfig(at) || hasSuffix(name, ".json", ".jsonc"):
 		err = s.document(at, false)
+	case isCommandFile(at):
+		s.add(at, func() (skill.Record, error) { return loadLoneSkill(at) })
+	default:
+		s.strays++
 	}
 	if err != nil {
 		s.broken(at, err)
