@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -87,6 +89,16 @@ func TestAWrittenRecordTakesTheNameOfADetectedOne(t *testing.T) {
 	admin.detected("jira", "get")
 	s.Write("jira.json", `{"name": "jira", "kind": "mcp_server", "allowed_tools": ["get"]}`)
 	adds(t, s.Machine, "jira.json", "skill.name", `[["jira"]]`)
+}
+
+func TestAddingAConnectionAgainUpdatesIt(t *testing.T) {
+	s, admin := start(t)
+	upstream := httptest.NewServer(http.NotFoundHandler())
+	defer upstream.Close()
+	record := `{"name": "remote", "kind": "mcp_server", "connection": {"url": "` + upstream.URL + `"}}`
+	admin.register(record)
+	s.Write("remote.json", record)
+	adds(t, s.Machine, "remote.json", "outcome,skill.name", `[["updated","remote"]]`)
 }
 
 // sshKeygen runs ssh-keygen in the machine's working folder, and returns its output.

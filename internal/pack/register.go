@@ -45,6 +45,9 @@ func Register(ctx context.Context, registry Registry, record skill.Record) (wire
 	name, notice := record.Name, ""
 	switch isServer := record.Kind == skill.KindMCPServer; {
 	case holder == nil || stored != nil && holder.ID == stored.ID:
+	case stored == nil && record.Connection != nil && holder.Connection != nil && record.Connection.URL == holder.Connection.URL:
+		// Before the test for a copy, which cannot see that a header's key is new.
+		return update(ctx, registry, holder, holder.Name, record)
 	case stored == nil && isCopy(holder, &record):
 		return holder.reply, Unchanged, nil
 	case stored == nil && isServer && record.Learnt && wasMetInUse(holder):
@@ -58,7 +61,11 @@ func Register(ctx context.Context, registry Registry, record skill.Record) (wire
 		}
 	case isServer:
 		name = record.DistinctName()
-		notice = fmt.Sprintf("another record is named %q and decides the calls under that prefix; guard this server with `callward wrap --name %s`", holder.Name, name)
+		way := fmt.Sprintf("guard this server with `callward wrap --name %s`", name)
+		if record.Connection != nil {
+			way = "this server is at /api/v1/firewall/mcp/" + name
+		}
+		notice = fmt.Sprintf("another record is named %q and decides the calls under that prefix; %s", holder.Name, way)
 	default:
 		name = record.DistinctName()
 	}
