@@ -48,8 +48,8 @@ type Accepted struct {
 func Parse(content []byte) (*Lock, error) {
 	lock := &Lock{Version: version}
 	if text := textfile.Decode(content); len(bytes.TrimSpace(text)) > 0 {
-		if at := bytes.Index(text, []byte("\n<<<<<<< ")); at >= 0 {
-			return nil, fmt.Errorf("line %d starts a merge conflict; keep either side, and scan again with --accept", 2+bytes.Count(text[:at], []byte("\n")))
+		if before, _, found := bytes.Cut(text, []byte("\n<<<<<<< ")); found {
+			return nil, fmt.Errorf("line %d starts a merge conflict; keep either side, and scan again with --accept", 2+bytes.Count(before, []byte("\n")))
 		}
 		lock.Version = 0
 		if err := strictjson.Decode(text, lock); err != nil {
