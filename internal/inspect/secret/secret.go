@@ -41,25 +41,19 @@ func FindAll(text string) []Match {
 	tokens := tokenIndex()
 	for i := 0; i < len(text); {
 		var m Match
-		next := i + 1
 		switch c := text[i]; {
 		case class[c]&alnum != 0:
-			for next < len(text) && class[text[next]]&alnum != 0 {
-				next++
-			}
-			if i+1 < len(text) && tokens.mayStart(c, text[i+1]) {
-				m = tokens.match(text, i)
-			}
+			m = tokens.match(text, i)
 		case c == '=' || c == ':':
 			m = matchAfterSeparator(text, i)
 		case c == '-':
 			m = matchAfterDash(text, i)
 		}
-		if m.Kind != "" {
-			matches = append(matches, m)
-			next = m.End
+		if m.Kind == "" {
+			i = tokens.nextStart(text, i)
+		} else {
+			matches, i = append(matches, m), m.End
 		}
-		i = next
 	}
 	return matches
 }

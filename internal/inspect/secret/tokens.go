@@ -66,26 +66,48 @@ func CredentialKinds() []string {
 	return slices.Compact(kinds)
 }
 
-// tokenTable has one token for each prefix, and a bit for each pair of bytes that one starts with.
+// tokenTable has one token for each prefix. A credential can start only at a byte whose mask in first
+// shares a bit with those of its neighbours in before and second.
 type tokenTable struct {
-	pairs   [128][2]uint64
-	byFirst [128][]token
+	before, first, second [256]uint64
+	byFirst               [128][]token
 }
 
 var tokenIndex = sync.OnceValue(func() *tokenTable {
+	// Letters and digits take the bits 1 to 58, so the top ones are free.
+	const separator, flag, dashes = 1 << 63, 1 << 62, 1 << 61
 	table := new(tokenTable)
+	for c := range table.before {
+		table.before[c], table.second[c] = separator|dashes, separator|flag
+		if class[c]&alnum == 0 {
+			table.before[c] = ^uint64(flag)
+		}
+	}
+	table.first['='], table.first[':'], table.first['-'] = separator, separator, flag|dashes
+	table.before[' '] |= flag
+	table.second['-'] |= dashes
 	for _, family := range families {
 		for prefix := range strings.FieldsSeq(family.prefixes) {
 			family.prefixes = prefix
 			table.byFirst[prefix[0]] = append(table.byFirst[prefix[0]], family)
-			table.pairs[prefix[0]][prefix[1]>>6] |= 1 << (prefix[1] & 63)
+			table.first[prefix[0]] = 1 << (prefix[0] & 63)
+			table.second[prefix[1]] |= table.first[prefix[0]]
 		}
 	}
 	return table
 })
 
-func (t *tokenTable) mayStart(first, second byte) bool {
-	return t.pairs[first&127][second>>6&1]>>(second&63)&1 != 0
+func (t *tokenTable) mayStart(first, second byte) bool { return t.first[first]&t.second[second] != 0 }
+
+// nextStart returns the first offset past at where a credential or its separator may be, or the text's length.
+// It has no branch for each word, which the processor could not predict.
+func (t *tokenTable) nextStart(text string, at int) int {
+	for ; at+2 < len(text); at++ {
+		if three := text[at : at+3]; t.before[three[0]]&t.first[three[1]]&t.second[three[2]] != 0 {
+			return at + 1
+		}
+	}
+	return len(text)
 }
 
 // match returns the token that starts at start, if there is one.
