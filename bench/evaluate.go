@@ -12,24 +12,27 @@ import (
 
 func init() { suites["evaluate"] = benchEvaluate }
 
-// benchEvaluate loads the API. Callward checks a key and a schema and stores each decision before it
-// answers; OPA checks neither, and writes its decision log to a file.
+// benchEvaluate loads the API. Callward checks a key and stores each decision before it answers; OPA
+// checks no key and no schema, and writes its decision log to a file.
 func benchEvaluate(b *bench) {
 	w := workload{rules: 1000, skills: 100}
-	n := b.serve()
-	ours, theirs := w.install(n), serveOPA(b, w)
+	plain, checked := b.serve(), b.serve()
+	rulesOnly, withSchemas, theirs := w.installWith(plain, ""), w.install(checked), serveOPA(b, w)
 	answered := 0
 	counted := func() float64 {
-		result := ours.run(32, *duration)
+		result := rulesOnly.run(32, *duration)
 		answered += result.requests
 		return result.rate
 	}
-	rates := b.alternate(counted, theirs.rate)
-	b.expect(n.lastEvent() >= answered, "%d decisions were answered and %d events stored", answered, n.lastEvent())
-	b.compare("requests, 32 connections, 1,000 rules", perSecond, rates[0], "OPA server", rates[1], atLeast(2))
-	b.report("peak memory under that load", mebibytes, n.peakMemory(), atMost(100<<20))
-	medians := b.alternate(ours.latency, theirs.latency)
-	b.compare("median, 1 connection", seconds, medians[0], "OPA server", medians[1], atMost(1))
+	rates := b.alternate(counted, withSchemas.rate, theirs.rate)
+	b.expect(plain.lastEvent() >= answered, "%d decisions were answered and %d events stored", answered, plain.lastEvent())
+	medians := b.alternate(rulesOnly.latency, withSchemas.latency, theirs.latency)
+	for i, n := range []*node{plain, checked} {
+		work := []string{"1,000 rules", "1,000 rules and 1,000 schemas"}[i]
+		b.compare("requests, 32 connections, "+work, perSecond, rates[i], "OPA server", rates[2], atLeast(2))
+		b.compare("median, 1 connection, "+work, seconds, medians[i], "OPA server", medians[2], atMost(1))
+		b.report("peak memory, "+work, mebibytes, n.peakMemory(), atMost(100<<20))
+	}
 }
 
 // lastEvent returns how many events the node has stored.

@@ -102,9 +102,11 @@ func (w workload) calls() []workloadCall {
 	return calls
 }
 
-// install gives a server the workload, and returns the load of its calls.
-func (w workload) install(n *node) load {
-	for _, record := range w.records(paymentSchema) {
+// install gives a server the workload, with a schema for each tool, and returns the load of its calls.
+func (w workload) install(n *node) load { return w.installWith(n, paymentSchema) }
+
+func (w workload) installWith(n *node, schema string) load {
+	for _, record := range w.records(schema) {
 		must(n.admin.RegisterSkill(n.b.ctx, wire.Registration{Record: record, Mode: skill.ModeAllow}))
 	}
 	must(n.admin.PutPolicy(n.b.ctx, wire.DefaultPolicy, w.policy()))

@@ -23,7 +23,7 @@ func (s *Snapshot) attribute(scratch []*owner, toolKey string) attribution {
 	a.builtin = slices.ContainsFunc(a.owners, func(o *owner) bool { return o.builtin })
 	if a.builtin {
 		// The others only borrow an agent's own tool.
-		a.owners = slices.DeleteFunc(a.owners, func(o *owner) bool { return !o.builtin && o.Kind != skill.KindMCPServer })
+		a.owners = slices.DeleteFunc(a.owners, func(o *owner) bool { return !o.builtin && !o.server })
 	}
 	a.declared = len(a.owners) > 0
 	// A server's name may have dots, so each one can end a prefix. The longest prefix has the last word.
@@ -31,13 +31,15 @@ func (s *Snapshot) attribute(scratch []*owner, toolKey string) attribution {
 		if toolKey[end] != '.' {
 			continue
 		}
-		server := s.skills.Get(toolKey[:end])
-		if server == nil || server.Kind != skill.KindMCPServer {
-			continue
-		}
-		at := slices.Index(a.owners, server)
-		if a.declared = at >= 0; a.declared {
+		// A server's claims all have its name before a dot, so a claimant of that length is this server.
+		var server *owner
+		if at := slices.IndexFunc(a.owners, func(o *owner) bool { return o.server && len(o.key) == end }); at >= 0 {
+			server, a.declared = a.owners[at], true
 			a.owners = slices.Delete(a.owners, at, at+1)
+		} else if server = s.skills.Get(toolKey[:end]); server != nil && server.server {
+			a.declared = false
+		} else {
+			continue
 		}
 		a.owners = slices.Insert(a.owners, 0, server)
 	}

@@ -71,7 +71,7 @@ func (d *Decision) conclude() {
 		d.Reason = wire.ReasonOK
 	}
 	if d.Skill == "" && len(d.tool.owners) > 0 {
-		d.Skill = d.tool.owners[0].Name
+		d.Skill = d.tool.owners[0].name
 	}
 }
 

@@ -47,6 +47,11 @@ func (d *Decision) Permission() wire.Permission {
 	return permission
 }
 
+// Plain reports whether all five steps passed with nothing to say.
+func (d *Decision) Plain() bool {
+	return len(d.failures) == 0 && !slices.ContainsFunc(d.steps[:], func(r *result) bool { return r.verdict != wire.Allow })
+}
+
 // Steps returns each step's result, with words only for those that had something to say.
 func (d *Decision) Steps() []wire.Step {
 	steps := make([]wire.Step, len(d.steps))
@@ -77,7 +82,7 @@ func (d *Decision) explainAllowList() string {
 	if len(d.tool.owners) == 0 {
 		return "Not checked."
 	}
-	return fmt.Sprintf("%q declares %s.", d.tool.owners[0].Name, d.call.Tool)
+	return fmt.Sprintf("%q declares %s.", d.tool.owners[0].name, d.call.Tool)
 }
 
 func (d *Decision) explainSchema() string {

@@ -36,7 +36,7 @@ func (d *Decision) checkMode() {
 
 // trusts reports whether an owner's mode, as the baseline sees it, lets calls through.
 func (d *Decision) trusts(o *owner) bool {
-	return o.Mode == skill.ModeAllow && (o.builtin || o.Reviewed || !d.snapshot.settings.Baseline)
+	return o.allows && (o.builtin || o.reviewed || !d.snapshot.settings.Baseline)
 }
 
 // NeedsApproval reports whether a load is of a version that the workspace does not simply allow.
@@ -52,12 +52,12 @@ func (d *Decision) checkModeOf(o *owner) {
 	stop := stopFor(o)
 	switch {
 	case o.Mode == skill.ModeAllow:
-		stop.detail = fmt.Sprintf("The baseline quarantines %q until it is reviewed. %s", o.Name, reviewHint(o))
+		stop.detail = fmt.Sprintf("The baseline quarantines %q until it is reviewed. %s", o.name, reviewHint(o))
 	case o.Mode == skill.ModeQuarantine && o.provisional() && d.observing():
 		d.shadow(stepMode, stop, "Observe mode")
 		return
 	}
-	if stop.verdict == wire.Deny || !d.loadApproved(wire.Load{Skill: o.Name, Digest: o.Digest}) {
+	if stop.verdict == wire.Deny || !d.loadApproved(wire.Load{Skill: o.name, Digest: o.Digest}) {
 		d.raise(stepMode, stop)
 	}
 }
@@ -72,7 +72,7 @@ func (d *Decision) checkFallback() {
 	// The call is not that skill's, and must not count as one of its own.
 	stop.skill = ""
 	stop.detail = fmt.Sprintf("No skill declares %s, so it gets the strictest mode in the workspace: %s, of %q. Register or review a skill that has it in allowed_tools.",
-		d.call.Tool, strictest.Mode, strictest.Name)
+		d.call.Tool, strictest.Mode, strictest.name)
 	if d.observing() {
 		d.shadow(stepMode, stop, "Observe mode")
 	} else {
@@ -95,12 +95,12 @@ func (d *Decision) loadApproved(load wire.Load) bool {
 
 // stopFor is the result for an owner that is not simply allowed.
 func stopFor(o *owner) result {
-	stop := result{verdict: wire.PendingApproval, reason: wire.ReasonSkillQuarantined, skill: o.Name}
+	stop := result{verdict: wire.PendingApproval, reason: wire.ReasonSkillQuarantined, skill: o.name}
 	state := "in quarantine"
 	if o.Mode.StricterThan(skill.ModeQuarantine) {
 		stop.verdict, stop.reason, state = wire.Deny, wire.ReasonSkillBlocked, "blocked"
 	}
-	stop.detail = fmt.Sprintf("The skill %q is %s (%s). %s", o.Name, state, modeCause(o), reviewHint(o))
+	stop.detail = fmt.Sprintf("The skill %q is %s (%s). %s", o.name, state, modeCause(o), reviewHint(o))
 	return stop
 }
 
@@ -125,7 +125,7 @@ func reviewHint(o *owner) string {
 		// A model reads this too, and is not handed the command that undoes a deliberate block.
 		return "Only a person's new review frees it."
 	}
-	name, err := syntax.Quote(o.Name, syntax.LangPOSIX)
+	name, err := syntax.Quote(o.name, syntax.LangPOSIX)
 	if err != nil || name[0] == '-' {
 		name = fmt.Sprint(o.ID)
 	}

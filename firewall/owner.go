@@ -9,17 +9,19 @@ import (
 	"github.com/callward-dev/callward/skill"
 )
 
-// owner is a skill compiled for deciding.
+// owner is a skill compiled for deciding. What every call reads is copied to its start, since in a large
+// workspace each further place in memory is a cache miss.
 type owner struct {
-	*skill.Skill
-	key string
-	// ownKey is key without the suffix that tells apart records of one name.
-	ownKey  string
-	builtin bool
-	allowed []string
-	tools   map[string]toolTerms
+	name, key string
+	// ownKey is key without the suffix that tells apart records of one name. It is empty if there is none.
+	ownKey                            string
+	builtin, server, allows, reviewed bool
+	tools                             map[string]toolTerms
 	// operatorTerms are the record's own "requires", which may name tools by glob.
 	operatorTerms []requirement
+
+	*skill.Skill
+	allowed []string
 }
 
 // toolTerms is what a manifest demands of the calls of one tool.
@@ -39,8 +41,12 @@ func newOwner(record *skill.Skill) (*owner, error) {
 		return nil, err
 	}
 	o := &owner{
-		Skill: record, key: skill.Fold(record.Name), ownKey: skill.Fold(record.OwnName()), builtin: record.Source == skill.SourceBuiltin,
-		allowed: record.AllowedKeys(),
+		Skill: record, name: record.Name, key: skill.Fold(record.Name), allowed: record.AllowedKeys(),
+		builtin: record.Source == skill.SourceBuiltin, server: record.Kind == skill.KindMCPServer,
+		allows: record.Mode == skill.ModeAllow, reviewed: record.Reviewed,
+	}
+	if own := record.OwnName(); own != record.Name {
+		o.ownKey = skill.Fold(own)
 	}
 	for _, tool := range tools {
 		if len(tool.Schemas) > 0 || len(tool.Requires) > 0 {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -64,18 +65,18 @@ func (d *Decision) applyPolicy(in *policy.Input, rules ruleSet) {
 		d.apply(rules, rules.Decide(in, ""), "")
 	}
 	for _, o := range d.owners {
-		d.apply(rules, rules.Decide(in, o.key), o.Name)
-		if o.ownKey != o.key {
+		d.apply(rules, rules.Decide(in, o.key), o.name)
+		if o.ownKey != "" {
 			// People write rules for the name that they know, whatever suffix its record had to take.
 			if tool, isOwn := strings.CutPrefix(in.Tool, o.key+"."); isOwn {
 				in.Tool = o.ownKey + "." + tool
 			}
-			d.applyIfMatched(rules, rules.Decide(in, o.ownKey), o.Name)
+			d.applyIfMatched(rules, rules.Decide(in, o.ownKey), o.name)
 			in.Tool = d.call.Key
 		}
 	}
 	if d.named != nil && !slices.Contains(d.owners, d.named) {
-		d.applyIfMatched(rules, rules.Decide(in, d.named.key), d.named.Name)
+		d.applyIfMatched(rules, rules.Decide(in, d.named.key), d.named.name)
 	}
 }
 
@@ -127,7 +128,7 @@ func (rules ruleSet) describe(outcome policy.Outcome, tool string) string {
 	if outcome.Rule == nil {
 		return fmt.Sprintf("No rule matches %s, and the default verdict of %s %s it. Add a rule that allows it.", tool, rules.title, verb)
 	}
-	text := fmt.Sprintf("The rule %q of %s %s %s.", outcome.Rule.Name, rules.title, verb, tool)
+	text := "The rule " + strconv.Quote(outcome.Rule.Name) + " of " + rules.title + " " + verb + " " + tool + "."
 	if outcome.Failed {
 		text += " Its condition could not be worked out for this call."
 	}

@@ -38,8 +38,8 @@ func (d *Decision) checkAllowList() {
 		undeclared.detail = fmt.Sprintf("No skill declares %s. Register or review a skill that has it in allowed_tools.", d.call.Tool)
 	} else {
 		server := d.tool.owners[0]
-		undeclared.skill, unknown = server.Name, server.provisional()
-		undeclared.detail = fmt.Sprintf("The server %q does not declare %s. Add it to that server's allowed_tools.", server.Name, d.call.Tool)
+		undeclared.skill, unknown = server.name, server.provisional()
+		undeclared.detail = fmt.Sprintf("The server %q does not declare %s. Add it to that server's allowed_tools.", server.name, d.call.Tool)
 	}
 	if d.snapshot.settings.Baseline {
 		undeclared.verdict = wire.Deny
@@ -74,11 +74,11 @@ func (d *Decision) checkSchema(args map[string]any, subject string) {
 			if err == nil {
 				continue
 			}
-			invalid.skill = o.Name
+			invalid.skill = o.name
 			if _, ok := errors.AsType[*schema.Mismatch](err); ok {
-				invalid.detail = fmt.Sprintf("%s do not fit the schema that %q gives %s: %v. Correct them and call again.", subject, o.Name, d.call.Tool, err)
+				invalid.detail = fmt.Sprintf("%s do not fit the schema that %q gives %s: %v. Correct them and call again.", subject, o.name, d.call.Tool, err)
 			} else {
-				invalid.detail = fmt.Sprintf("The schema that %q gives %s is unusable: %v. Update the skill with a working schema.", o.Name, d.call.Tool, err)
+				invalid.detail = fmt.Sprintf("The schema that %q gives %s is unusable: %v. Update the skill with a working schema.", o.name, d.call.Tool, err)
 			}
 			d.raise(stepSchema, invalid)
 			return
@@ -92,7 +92,7 @@ func (d *Decision) checkGrant() {
 		for _, grant := range o.appendGrants(scratch[:0], d.call.Key) {
 			if !slices.Contains(d.caller.Grant, grant) {
 				d.raise(stepGrant, result{
-					verdict: wire.Deny, reason: wire.ReasonGrantMissing, skill: o.Name,
+					verdict: wire.Deny, reason: wire.ReasonGrantMissing, skill: o.name,
 					detail: fmt.Sprintf("%s needs the grant %q; this key has %s.", d.call.Tool, grant, brief(d.caller.Grant)),
 				})
 				return

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/url"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -83,6 +84,8 @@ func setLogger(w io.Writer, format string) error {
 func serve(cmd *cobra.Command, config app.Config, jsonLogs bool) error {
 	ctx, stop := untilInterrupted(cmd)
 	defer stop()
+	// A small heap is collected many times a second under load. The collector counts this, and it is never touched.
+	defer runtime.KeepAlive(make([]byte, 10<<20))
 	running, err := app.Start(ctx, config)
 	if err != nil {
 		return err

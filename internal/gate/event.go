@@ -53,12 +53,16 @@ func (e *evaluation) event() wire.Event {
 	event := wire.Event{
 		Type: wire.EventDecision, Time: store.Now(), Actor: e.caller.Actor(), RootKeyID: e.caller.RootID,
 		Tool: call.Tool, RunID: call.RunID, Skill: d.Skill, Rule: d.Rule, Message: d.Message(),
-		Verdict: d.Verdict, ShadowVerdict: d.Shadow, Reason: d.Reason, ApprovalID: e.approvalID, Steps: d.Steps(),
+		Verdict: d.Verdict, ShadowVerdict: d.Shadow, Reason: d.Reason, ApprovalID: e.approvalID,
 		Via: call.Via, Cwd: call.Cwd, Home: call.Home, NamedSkill: call.Skill, Loads: call.Loads,
 		Grant: e.caller.Grant, Policy: e.caller.Policy,
 		Arguments: arguments.value, ArgumentsRedacted: arguments.redacted, ArgumentsCut: arguments.cut,
 	}
-	if !d.Permission().ArgumentsValid {
+	if d.Plain() {
+		// Five plain steps would be a third of most rows. The store puts them back on reading.
+		return event
+	}
+	if event.Steps = d.Steps(); !d.Permission().ArgumentsValid {
 		// Only the schema step quotes the call: the keys on the way to a fault.
 		event.Message = secret.Mask(event.Message)
 		for i := range event.Steps {

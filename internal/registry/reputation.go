@@ -42,16 +42,23 @@ type Conduct struct {
 // Judge applies conduct, in order, and returns the reputation that each skill is left with.
 func (r *Registry) Judge(ctx context.Context, workspace int64, conduct []Conduct) (map[int64]int, error) {
 	reputations := map[int64]int{}
-	return reputations, r.Store.Write(ctx, workspace, func(tx *store.Tx) error {
-		for _, c := range conduct {
-			reputation, err := judge(tx, c)
-			if err != nil && !problem.Is(err, problem.StatusNotFound) {
-				return err
+	// Calls wait while the workspace is locked, so a few are judged at a time.
+	for batch := range slices.Chunk(conduct, 64) {
+		err := r.Store.Write(ctx, workspace, func(tx *store.Tx) error {
+			for _, c := range batch {
+				reputation, err := judge(tx, c)
+				if err != nil && !problem.Is(err, problem.StatusNotFound) {
+					return err
+				}
+				reputations[c.SkillID] = reputation
 			}
-			reputations[c.SkillID] = reputation
+			return nil
+		})
+		if err != nil {
+			return nil, err
 		}
-		return nil
-	})
+	}
+	return reputations, nil
 }
 
 func judge(tx *store.Tx, c Conduct) (int, error) {

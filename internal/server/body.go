@@ -98,6 +98,9 @@ var (
 	problemType = []string{"application/problem+json"}
 )
 
+// unbufferedBytes is the size past which net/http no longer works out a reply's length by itself.
+const unbufferedBytes = 2048
+
 // writeJSON encodes all of a reply before it sends any, so that a failure can still be reported.
 func writeJSON(w http.ResponseWriter, status int, value any) error {
 	if status == http.StatusNoContent {
@@ -118,7 +121,9 @@ func writeJSON(w http.ResponseWriter, status int, value any) error {
 	if header["Content-Type"] = jsonType; status >= http.StatusBadRequest {
 		header["Content-Type"] = problemType
 	}
-	header["Content-Length"] = []string{strconv.Itoa(buffer.Len())}
+	if buffer.Len() > unbufferedBytes {
+		header.Set("Content-Length", strconv.Itoa(buffer.Len()))
+	}
 	w.WriteHeader(status)
 	_, _ = w.Write(buffer.Bytes()) // Nothing can be done for a client that has gone.
 	return nil

@@ -2,7 +2,6 @@ package store
 
 import (
 	"database/sql"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -44,13 +43,9 @@ type EventRow struct {
 	detail    []byte
 }
 
-// EncodeEvent prepares an event for Append.
+// EncodeEvent prepares an event for Append. A decision with no steps reads back with five that passed.
 func EncodeEvent(event wire.Event) (*EventRow, error) {
 	row := &EventRow{time: micros(event.Time), terms: termsOf(event.Type, event.Verdict, event.Tool, event.Skill, event.RunID)}
-	// Five steps that all just passed would be a third of most rows. They are put back on reading.
-	if !slices.ContainsFunc(event.Steps, func(s wire.Step) bool { return s.Result != wire.Allow || s.Detail != "" }) {
-		event.Steps = nil
-	}
 	var err error
 	row.detail, err = json.Marshal(&event)
 	return row, err

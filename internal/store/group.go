@@ -5,13 +5,12 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-	"time"
 )
 
 const (
 	maxGroupSize = 256
-	// groupTimeout bounds the wait for a database that does not answer.
-	groupTimeout = 5 * time.Second
+	// crowdMemory is how many groups of one it takes before the load counts as gone.
+	crowdMemory = 8
 )
 
 // Job is a small write that may share its transaction with others of its workspace.
@@ -30,10 +29,11 @@ type Job struct {
 // group is the queue of one workspace. One of the waiting callers commits for all, so a lone call
 // waits for no timer and no other goroutine.
 type group struct {
-	mutex   sync.Mutex
-	queue   []*Job
-	led     bool
-	crowded bool
+	mutex sync.Mutex
+	queue []*Job
+	led   bool
+	// crowded is above zero while recent groups had several jobs.
+	crowded int
 }
 
 // Submit runs a job and returns once it is committed. Its callers bound how many jobs wait.
@@ -72,15 +72,20 @@ func (g *group) join(job *Job) (leads bool) {
 }
 
 func (g *group) take() []*Job {
-	if g.crowded {
-		// Under load, requests that are ready to run get to join. They would have needed the CPU anyway.
-		runtime.Gosched()
-	}
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
+	// Under load, requests that are ready to run get to join. They would have needed the CPU anyway.
+	for before := 0; g.crowded > 0 && before < len(g.queue) && len(g.queue) < maxGroupSize; {
+		before = len(g.queue)
+		g.mutex.Unlock()
+		runtime.Gosched()
+		g.mutex.Lock()
+	}
 	size := min(len(g.queue), maxGroupSize)
 	jobs := g.queue[:size]
-	g.queue, g.crowded = slices.Clone(g.queue[size:]), size > 1
+	if g.queue, g.crowded = slices.Clone(g.queue[size:]), max(g.crowded-1, 0); size > 1 {
+		g.crowded = crowdMemory
+	}
 	return jobs
 }
 
@@ -97,17 +102,15 @@ func (g *group) handOver(failure error) {
 		g.queue = nil
 	}
 	if g.led = len(g.queue) > 0; g.led {
-		g.crowded = true
+		g.crowded = crowdMemory
 		close(g.queue[0].woken)
 	}
 }
 
 func (s *Store) commitGroup(workspace int64, jobs []*Job) error {
-	// No one caller's context may cancel the work of the others.
-	ctx, cancel := context.WithTimeout(context.Background(), groupTimeout)
-	defer cancel()
 	durable := slices.ContainsFunc(jobs, func(job *Job) bool { return job.Durable })
-	return s.transact(ctx, workspace, durable, func(tx *Tx) error {
+	// No one caller's context may cancel the work of the others.
+	return s.transact(context.Background(), workspace, durable, func(tx *Tx) error {
 		for _, job := range jobs {
 			if err := job.Run(tx); err != nil {
 				return err

@@ -8,17 +8,29 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // the driver
 )
 
+const (
+	writerTimeout    = 5 * time.Second
+	rowsPerStatement = 16
+	pageBytes        = 4096
+	checkpointBytes  = 2 << 20
+)
+
 // sqlite has one connection that writes, since SQLite has one writer anyway, and a pool that reads.
 type sqlite struct {
 	readers, writers *sql.DB
 	reads            statements
+	checkpointing    sync.Mutex
 	// free holds the writer while nobody uses it. Its waiters are served in order.
 	free chan *sqliteWriter
 }
@@ -28,6 +40,8 @@ type sqliteWriter struct {
 	db      *sqlite
 	conn    *sql.Conn
 	durable bool
+	// unsaved is roughly how many bytes the log has gained since the last checkpoint.
+	unsaved int
 }
 
 var sqliteDialect = dialect{
@@ -71,8 +85,8 @@ func openSQLite(ctx context.Context, path string) (*sqlite, error) {
 	defer migrating.Close()
 	db := &sqlite{free: make(chan *sqliteWriter, 1)}
 	var readersErr error
-	db.writers, err = openPool(path, 1, "journal_mode(WAL)", "synchronous(FULL)", "wal_autocheckpoint(4000)", "journal_size_limit(67108864)")
-	db.readers, readersErr = openPool(path, 8, "query_only(1)")
+	db.writers, err = openPool(path, 2, "journal_mode(WAL)", "synchronous(FULL)", "wal_autocheckpoint(4000)", "journal_size_limit(67108864)")
+	db.readers, readersErr = openPool(path, max(4, runtime.GOMAXPROCS(0)), "query_only(1)")
 	if err := errors.Join(err, readersErr); err != nil {
 		return nil, err
 	}
@@ -106,16 +120,11 @@ func (db *sqlite) reader(context.Context) querier { return &db.reads }
 func (db *sqlite) snapshot(ctx context.Context) (*sql.Tx, error) { return db.readers.BeginTx(ctx, nil) }
 
 func (db *sqlite) begin(ctx context.Context, _ int64, durable bool) (transaction, error) {
-	var writer *sqliteWriter
-	select {
-	case writer = <-db.free:
-	case <-ctx.Done():
-		return nil, fmt.Errorf("waiting to write: %w", ctx.Err())
+	writer, err := db.takeWriter(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if writer == nil {
-		return nil, errors.New("the database is closed")
-	}
-	err := writer.setDurable(durable)
+	err = writer.setDurable(durable)
 	if err == nil {
 		_, err = writer.exec("BEGIN IMMEDIATE")
 	}
@@ -126,12 +135,32 @@ func (db *sqlite) begin(ctx context.Context, _ int64, durable bool) (transaction
 	return writer, nil
 }
 
+func (db *sqlite) takeWriter(ctx context.Context) (writer *sqliteWriter, err error) {
+	select {
+	case writer = <-db.free:
+	default:
+		// Only a wait pays for a timer.
+		ctx, cancel := context.WithTimeout(ctx, writerTimeout)
+		defer cancel()
+		select {
+		case writer = <-db.free:
+		case <-ctx.Done():
+			return nil, fmt.Errorf("waiting to write: %w", ctx.Err())
+		}
+	}
+	if writer == nil {
+		return nil, errors.New("the database is closed")
+	}
+	return writer, nil
+}
+
 func (db *sqlite) close() error {
 	writer := <-db.free
 	if writer == nil {
 		return nil
 	}
 	close(db.free)
+	db.checkpointing.Lock()
 	return errors.Join(db.reads.close(), db.readers.Close(), writer.close(), writer.conn.Close(), db.writers.Close())
 }
 
@@ -151,15 +180,42 @@ func (w *sqliteWriter) setDurable(durable bool) error {
 	return err
 }
 
+// insertEvents has a statement for each count of rows up to rowsPerStatement.
 func (w *sqliteWriter) insertEvents(rows []*EventRow) error {
-	for _, row := range rows {
-		_, err := w.exec("INSERT INTO events ("+eventColumns+") VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-			row.key, row.time, row.terms[0], row.terms[1], row.terms[2], row.terms[3], row.terms[4], row.detail)
-		if err != nil {
+	for batch := range slices.Chunk(rows, rowsPerStatement) {
+		args := make([]any, 0, 8*len(batch))
+		for _, row := range batch {
+			args = append(args, row.key, row.time, row.terms[0], row.terms[1], row.terms[2], row.terms[3], row.terms[4], row.detail)
+			w.unsaved += len(row.detail)
+		}
+		if _, err := w.exec(eventInserts()[len(batch)-1], args...); err != nil {
 			return err
 		}
 	}
+	if w.unsaved += pageBytes; w.unsaved > checkpointBytes {
+		w.unsaved = 0
+		w.db.checkpoint()
+	}
 	return nil
+}
+
+var eventInserts = sync.OnceValue(func() (inserts [rowsPerStatement]string) {
+	const row = "(?, ?, ?, ?, ?, ?, ?, ?)"
+	for i := range inserts {
+		inserts[i] = "INSERT INTO events (" + eventColumns + ") VALUES " + row + strings.Repeat(", "+row, i)
+	}
+	return inserts
+})
+
+// checkpoint starts to move the log into the database. The writer does that too once the log is long,
+// and every call waits for it; this leaves it little to do.
+func (db *sqlite) checkpoint() {
+	if db.checkpointing.TryLock() {
+		go func() {
+			defer db.checkpointing.Unlock()
+			_, _ = db.writers.Exec("PRAGMA wal_checkpoint(PASSIVE)") // What fails here, the writer does later.
+		}()
+	}
 }
 
 func (w *sqliteWriter) end(commit bool) (err error) {

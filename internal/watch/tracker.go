@@ -16,7 +16,8 @@ const (
 	cleanStreak = 10
 	// settledFor is how long this node trusts what it last read of a reputation, and so skips the
 	// marks that could not move it. Another node may move it meanwhile.
-	settledFor = 5 * time.Second
+	settledFor   = 5 * time.Second
+	repeatWindow = time.Minute
 )
 
 // tracker is what this node remembers of one skill's calls.
@@ -28,8 +29,10 @@ type tracker struct {
 	knownUntil time.Time
 
 	clean int
-	loop  loopDetector
-	burst burstDetector
+	// denials has the calls that were passed on lately, by hash. The store would not count them again.
+	denials map[uint64]time.Time
+	loop    loopDetector
+	burst   burstDetector
 	// reported says when each kind of anomaly was last passed on.
 	reported map[string]time.Time
 }
@@ -50,7 +53,7 @@ func (w *Watcher) track(s *skill.Skill, o *gate.Observation) {
 	}
 	stuckAt := func(bound int) bool { return t.reputation == bound && now.Before(t.knownUntil) }
 	if d.Verdict == wire.Deny && (d.Reason == wire.ReasonGrantMissing || d.Reason == wire.ReasonRule) && !d.RateLimited() {
-		if t.clean = 0; !stuckAt(registry.MaxReputation) {
+		if t.clean = 0; !stuckAt(registry.MaxReputation) && !t.isRepeat(hash, now) {
 			t.knownUntil = time.Time{}
 			w.conduct.add(note{skill: s, Observation: *o, kind: denied})
 		}
@@ -72,6 +75,17 @@ func (w *Watcher) track(s *skill.Skill, o *gate.Observation) {
 	if hasNetworkScope(s) && t.due(anomalyScope, now) && bytes.Contains(o.Call.Arguments, []byte("/")) {
 		w.conduct.add(note{skill: s, Observation: *o, kind: mayLeaveScope})
 	}
+}
+
+func (t *tracker) isRepeat(denial uint64, now time.Time) bool {
+	if now.Sub(t.denials[denial]) < repeatWindow {
+		return true
+	}
+	if t.denials == nil || len(t.denials) >= maxDenialsPerRound {
+		t.denials = map[uint64]time.Time{}
+	}
+	t.denials[denial] = now
+	return false
 }
 
 func (t *tracker) due(kind string, now time.Time) bool {

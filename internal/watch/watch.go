@@ -13,8 +13,14 @@ import (
 	"github.com/callward-dev/callward/skill"
 )
 
-// pause is the least time between two rounds of work, so that a busy server works in batches.
-const pause = 100 * time.Millisecond
+// After a round of work comes a pause, some multiple of the round's length, so that a busy server works
+// in batches and gives little of its time to them. Detection is promised within two seconds.
+const (
+	shortestPause   = 100 * time.Millisecond
+	detectionPause  = 500 * time.Millisecond
+	reputationPause = 3 * time.Second
+	pauseFactor     = 50
+)
 
 // Watcher watches the calls of all workspaces.
 type Watcher struct {
@@ -53,8 +59,8 @@ func (w *Watcher) observe(o gate.Observation) {
 // Run works until ctx ends.
 func (w *Watcher) Run(ctx context.Context) {
 	var group sync.WaitGroup
-	group.Go(func() { w.sightings.due.serve(ctx, "auto-detection", w.detect) })
-	group.Go(func() { w.conduct.due.serve(ctx, "reputation", w.judge) })
+	group.Go(func() { w.sightings.due.serve(ctx, "auto-detection", detectionPause, w.detect) })
+	group.Go(func() { w.conduct.due.serve(ctx, "reputation", reputationPause, w.judge) })
 	group.Wait()
 }
 
@@ -68,19 +74,20 @@ func (s signal) raise() {
 	}
 }
 
-func (s signal) serve(ctx context.Context, name string, work func(context.Context) error) {
+func (s signal) serve(ctx context.Context, name string, longestPause time.Duration, work func(context.Context) error) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-s:
 		}
+		start := time.Now()
 		if err := work(ctx); err != nil && ctx.Err() == nil {
 			slog.Warn("background work failed", "work", name, "error", err)
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(pause):
+		case <-time.After(min(max(pauseFactor*time.Since(start), shortestPause), longestPause)):
 		}
 	}
 }
