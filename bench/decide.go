@@ -19,10 +19,12 @@ func benchDecide(b *bench) {
 	took := b.alternate(
 		decideSide(b, usual, ""), opaSide(b, usual), decideSide(b, usual, paymentSchema),
 		decideSide(b, workload{rules: 100, skills: 100}, ""), decideSide(b, workload{rules: 10_000, skills: 10_000}, ""),
+		decideSide(b, workload{rules: 10_000, skills: 10_000, called: 100}, ""),
 	)
 	b.compare("one decision, 1,000 rules", seconds, took[0], "OPA's prepared query", took[1], atMost(0.1))
 	b.compare("the same, and a schema check", seconds, took[2], "OPA, with no schema", took[1], target{})
-	b.compare("one decision, 10,000 rules and skills", seconds, took[4], "100 of each", took[3], atMost(1.5))
+	b.compare("10,000 rules and skills, 100 of their tools in use", seconds, took[5], "100 of each", took[3], atMost(1.5))
+	b.compare("10,000 rules and skills, about 1,000 in use", seconds, took[4], "100 of each", took[3], atMost(1.5))
 }
 
 func decideSide(b *bench, w workload, schema string) func() float64 {

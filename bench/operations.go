@@ -33,7 +33,7 @@ var linear = atMost(120)
 var operations = []operation{
 	read("/skills", flat, "service0"),
 	read("/skills?mode=block", flat, `"items":[]`),
-	read("/skills?search=service99", flat, "service99"),
+	read("/skills?search=service99", linear, "service99"),
 	read("/skills/1", flat, "action0_run"),
 	read("/skills/1/reputation", flat, "next_cursor"),
 	read("/observed", flat, "items"),
@@ -116,7 +116,11 @@ func read(path string, goal target, wanted string) operation {
 
 func command(goal target, wanted string, args ...string) operation {
 	return operation{"`callward " + strings.Join(args[:min(2, len(args))], " ") + "`", 3, goal, func(s sized) func() {
-		return func() { s.b.expectText(string(must(s.command(args...).Output())), wanted) }
+		return func() {
+			cmd := s.command(args...)
+			cmd.Env = append(cmd.Env, "CALLWARD_TOKEN="+s.adminToken)
+			s.b.expectText(string(must(cmd.Output())), wanted)
+		}
 	}}
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -15,6 +16,8 @@ import (
 // (70% exact, 30% a prefix) and one condition on an argument. One call in ten is denied.
 type workload struct {
 	rules, skills int
+	// called, if set, is how many of the tools the calls use.
+	called int
 	// floating begins every glob with *, so that no prefix narrows the search.
 	floating bool
 }
@@ -89,6 +92,7 @@ type workloadCall struct {
 // calls returns calls of about 280 bytes, of tools and runs that are drawn at random.
 func (w workload) calls() []workloadCall {
 	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // a repeatable workload
+	inUse := random.Perm(w.rules)[:cmp.Or(w.called, w.rules)]
 	calls := make([]workloadCall, workloadCalls)
 	for i := range calls {
 		amount, verdict := random.IntN(500), wire.Allow
@@ -97,7 +101,7 @@ func (w workload) calls() []workloadCall {
 		}
 		arguments := fmt.Sprintf(`{"amount":%d,"currency":"EUR","customer":"customer-%08d","note":"Refund for a damaged parcel, as agreed with the customer on the phone this morning.","tags":["support","refund","parcel"]}`,
 			amount, random.IntN(1e8))
-		calls[i] = workloadCall{wire.Call{Tool: w.tool(random.IntN(w.rules)), Arguments: []byte(arguments), RunID: fmt.Sprint("run-", random.IntN(200))}, verdict}
+		calls[i] = workloadCall{wire.Call{Tool: w.tool(inUse[random.IntN(len(inUse))]), Arguments: []byte(arguments), RunID: fmt.Sprint("run-", random.IntN(200))}, verdict}
 	}
 	return calls
 }

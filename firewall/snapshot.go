@@ -24,8 +24,9 @@ type Snapshot struct {
 	// selfProtection guards Callward's own files from agents.
 	selfProtection *policy.Policy
 
-	findStrictest sync.Once
-	strictest     *owner
+	findStrictest, findGrants sync.Once
+	grants                    []string
+	strictest                 *owner
 }
 
 // Change is a set of changes to a workspace. The snapshot keeps the skills, so do not alter them later.
@@ -98,13 +99,16 @@ func (s *Snapshot) Watches(toolKey string) bool {
 
 // RequiredGrants returns every grant that some tool needs, sorted.
 func (s *Snapshot) RequiredGrants() []string {
-	grants := map[string]bool{}
-	for _, o := range s.skills.All() {
-		for grant := range o.allGrants {
-			grants[grant] = true
+	s.findGrants.Do(func() {
+		grants := map[string]bool{}
+		for _, o := range s.skills.All() {
+			for grant := range o.allGrants {
+				grants[grant] = true
+			}
 		}
-	}
-	return slices.Sorted(maps.Keys(grants))
+		s.grants = slices.Sorted(maps.Keys(grants))
+	})
+	return slices.Clone(s.grants)
 }
 
 // strictestSkill is the fallback for a tool with no owner. Ties go by name, to keep messages stable.

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -40,6 +41,37 @@ type evaluation struct {
 	eventID     int64
 }
 
+// complete decides the call without the lock, and stores the decision if the workspace has not changed
+// meanwhile. If it has, the call is decided again.
+func (e *evaluation) complete(ctx context.Context) error {
+	for retry := false; e.eventID == 0; retry = true {
+		if err := e.prepare(ctx, e.latestVersion); err != nil {
+			return err
+		}
+		// This call's own failure must not fail the others in its group.
+		var failure error
+		err := e.gate.Store.Submit(e.caller.Workspace, &store.Job{Durable: e.mayChangeState(), Run: func(tx *store.Tx) error {
+			// The second time it is decided under the lock, so that a stream of changes cannot starve it.
+			if retry && !e.isCurrent(tx) && !tx.Bumped() {
+				e.gate.forgetIfAhead(tx.Workspace, tx.Version)
+				if failure = e.prepare(ctx, tx.Version); failure != nil || (e.mayChangeState() && !tx.Durable) {
+					return nil
+				}
+			}
+			return e.commit(tx)
+		}})
+		if err := cmp.Or(err, failure); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *evaluation) isCurrent(tx *store.Tx) bool {
+	e.latestVersion = tx.Version
+	return tx.Version == e.view.Version
+}
+
 // prepare does all that needs no lock, on a view that is at least of the given version.
 func (e *evaluation) prepare(ctx context.Context, version int64) (err error) {
 	if e.view, err = e.gate.viewAt(ctx, e.caller.Workspace, version); err != nil {
@@ -76,7 +108,7 @@ func (e *evaluation) decide(history policy.History) error {
 
 // commit stores the decision, unless the workspace has changed since it was made.
 func (e *evaluation) commit(tx *store.Tx) (err error) {
-	if e.latestVersion = tx.Version; tx.Version != e.view.Version {
+	if !e.isCurrent(tx) {
 		return nil
 	}
 	if !e.stateful {

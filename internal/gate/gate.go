@@ -83,10 +83,6 @@ type Decider struct {
 // For returns the gate as the caller uses it.
 func (g *Gate) For(caller *auth.Caller) Decider { return Decider{g, caller} }
 
-// optimisticAttempts is how often a call is decided without the lock before it takes it, so that a
-// stream of changes cannot starve it.
-const optimisticAttempts = 2
-
 // Evaluate decides a call and stores the decision. If it returns an error, the call must not be made.
 func (d Decider) Evaluate(ctx context.Context, request wire.Call) (wire.Decision, error) {
 	began, root := time.Now(), d.caller.Root()
@@ -99,32 +95,12 @@ func (d Decider) Evaluate(ctx context.Context, request wire.Call) (wire.Decision
 		return wire.Decision{}, err
 	}
 	e := &evaluation{Decider: d, call: call}
-	for attempt := 0; e.eventID == 0; attempt++ {
-		if err := e.attempt(ctx, attempt >= optimisticAttempts); err != nil {
-			return wire.Decision{}, err
-		}
+	if err := e.complete(ctx); err != nil {
+		return wire.Decision{}, err
 	}
 	observation := Observation{Caller: e.caller, Run: e.run(), Call: call, Decision: e.decision, EventID: e.eventID, Began: began, Repeat: e.pass != nil}
 	for _, observe := range d.gate.observers {
 		observe(observation)
 	}
 	return e.reply(), nil
-}
-
-// attempt leaves eventID at 0 if the workspace changed between deciding and storing.
-func (e *evaluation) attempt(ctx context.Context, locked bool) error {
-	db, workspace := e.gate.Store, e.caller.Workspace
-	if locked {
-		return db.Write(ctx, workspace, func(tx *store.Tx) error {
-			e.gate.forgetIfAhead(workspace, tx.Version)
-			if err := e.prepare(ctx, tx.Version); err != nil {
-				return err
-			}
-			return e.commit(tx)
-		})
-	}
-	if err := e.prepare(ctx, e.latestVersion); err != nil {
-		return err
-	}
-	return db.Submit(workspace, &store.Job{Durable: e.mayChangeState(), Run: e.commit})
 }

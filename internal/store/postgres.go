@@ -91,7 +91,7 @@ func (db *postgres) snapshot(ctx context.Context) (*sql.Tx, error) {
 func (db *postgres) close() error { return errors.Join(db.readers.Close(), db.writers.Close()) }
 
 // begin makes every transaction durable: the database can crash while the node that answered lives on.
-func (db *postgres) begin(ctx context.Context, workspace int64, _ bool) (transaction, error) {
+func (db *postgres) begin(ctx context.Context, tx *Tx) (transaction, error) {
 	var err error
 	// After a restart of the database, each idle connection fails once.
 	for range poolSize + 1 {
@@ -102,12 +102,17 @@ func (db *postgres) begin(ctx context.Context, workspace int64, _ bool) (transac
 			break
 		}
 		// A client that leaves must not cut a commit short, after which nobody would know its outcome.
-		tx := &postgresTx{impatient{plain{context.WithoutCancel(ctx), conn}}, conn}
-		// With no parameters, both statements take one round trip.
-		if _, err = tx.exec(fmt.Sprintf("BEGIN ISOLATION LEVEL READ COMMITTED; SELECT FROM workspaces WHERE id = %d FOR UPDATE", workspace)); err == nil {
-			return tx, nil
+		open := &postgresTx{impatient{plain{context.WithoutCancel(ctx), conn}}, conn}
+		var batch pgx.Batch
+		batch.Queue("BEGIN ISOLATION LEVEL READ COMMITTED")
+		if tx.Workspace != noWorkspace {
+			batch.Queue("SELECT FROM workspaces WHERE id = $1 FOR UPDATE", tx.Workspace)
+			batch.Queue(headQuery, tx.Workspace).QueryRow(func(row pgx.Row) error { return row.Scan(tx.head()...) })
 		}
-		if tx.discard(); errors.Is(err, errStalled) {
+		if err = open.send(&batch); err == nil {
+			return open, nil
+		}
+		if errors.Is(err, errStalled) {
 			break
 		}
 	}
@@ -119,32 +124,45 @@ type postgresTx struct {
 	conn *sql.Conn
 }
 
-// insertEvents sends all rows in one round trip, as an array for each column.
-func (tx *postgresTx) insertEvents(rows []*EventRow) error {
-	keys, times, details := make([]int64, len(rows)), make([]int64, len(rows)), make([][]byte, len(rows))
+// send runs statements in one round trip, up to the first that fails. A failure ends the transaction.
+func (tx *postgresTx) send(batch *pgx.Batch) error {
+	err := tx.watch(nil, func(on plain, _ func()) error {
+		return tx.conn.Raw(func(conn any) error { return conn.(*stdlib.Conn).Conn().SendBatch(on.ctx, batch).Close() })
+	})
+	if err != nil {
+		tx.discard()
+	}
+	return err
+}
+
+// commit sends the events as an array for each column.
+func (tx *postgresTx) commit(events []*EventRow) error {
+	keys, times, details := make([]int64, len(events)), make([]int64, len(events)), make([][]byte, len(events))
 	var columns [len(termColumns)][]string
-	for i, row := range rows {
+	for i, row := range events {
 		keys[i], times[i], details[i] = row.key, row.time, row.detail
 		for column, term := range row.terms {
 			columns[column] = append(columns[column], term)
 		}
 	}
-	_, err := tx.exec("INSERT INTO events ("+eventColumns+`) SELECT * FROM
+	// The insert runs even with no events. In a transaction that has failed it is an error, where COMMIT
+	// would roll back and report none.
+	var batch pgx.Batch
+	batch.Queue("INSERT INTO events ("+eventColumns+`) SELECT * FROM
 		unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::bytea[])`,
 		keys, times, columns[0], columns[1], columns[2], columns[3], columns[4], details)
-	return err
-}
-
-func (tx *postgresTx) end(commit bool) error {
-	statement := "ROLLBACK"
-	if commit {
-		statement = "COMMIT"
-	}
-	if _, err := tx.exec(statement); err != nil {
-		tx.discard()
+	batch.Queue("COMMIT")
+	if err := tx.send(&batch); err != nil {
 		return err
 	}
 	return tx.conn.Close()
+}
+
+func (tx *postgresTx) rollback() {
+	if _, err := tx.exec("ROLLBACK"); err != nil {
+		tx.discard()
+	}
+	tx.conn.Close()
 }
 
 // discard closes a connection whose state is not known, instead of returning it to the pool.

@@ -119,17 +119,19 @@ func (db *sqlite) reader(context.Context) querier { return &db.reads }
 
 func (db *sqlite) snapshot(ctx context.Context) (*sql.Tx, error) { return db.readers.BeginTx(ctx, nil) }
 
-func (db *sqlite) begin(ctx context.Context, _ int64, durable bool) (transaction, error) {
+func (db *sqlite) begin(ctx context.Context, tx *Tx) (transaction, error) {
 	writer, err := db.takeWriter(ctx)
 	if err != nil {
 		return nil, err
 	}
-	err = writer.setDurable(durable)
-	if err == nil {
+	if err = writer.setDurable(tx.Durable); err == nil {
 		_, err = writer.exec("BEGIN IMMEDIATE")
 	}
+	if err == nil && tx.Workspace != noWorkspace {
+		err = scanOne(writer, headQuery, []any{tx.Workspace}, tx.head()...)
+	}
 	if err != nil {
-		db.free <- writer
+		writer.rollback()
 		return nil, err
 	}
 	return writer, nil
@@ -218,14 +220,21 @@ func (db *sqlite) checkpoint() {
 	}
 }
 
-func (w *sqliteWriter) end(commit bool) (err error) {
-	defer func() { w.db.free <- w }()
-	if commit {
-		if _, err = w.exec("COMMIT"); err == nil {
-			return nil
-		}
+func (w *sqliteWriter) commit(events []*EventRow) error {
+	err := w.insertEvents(events)
+	if err == nil {
+		_, err = w.exec("COMMIT")
 	}
-	// A failed commit may leave the transaction open.
-	_, rollbackErr := w.exec("ROLLBACK")
-	return errors.Join(err, rollbackErr)
+	if err != nil {
+		// A failed commit may leave the transaction open.
+		w.rollback()
+		return err
+	}
+	w.db.free <- w
+	return nil
+}
+
+func (w *sqliteWriter) rollback() {
+	_, _ = w.exec("ROLLBACK") // It fails only if there is nothing to undo.
+	w.db.free <- w
 }

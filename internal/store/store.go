@@ -28,9 +28,8 @@ type database interface {
 	dialect() *dialect
 	// reader returns a querier for use outside a transaction.
 	reader(ctx context.Context) querier
-	// begin opens a write transaction, and locks the workspace. A durable one survives a power cut; any
-	// other survives the process.
-	begin(ctx context.Context, workspace int64, durable bool) (transaction, error)
+	// begin opens a write transaction, locks tx's workspace, and runs headQuery into tx.head().
+	begin(ctx context.Context, tx *Tx) (transaction, error)
 	// snapshot opens a transaction that reads one moment, for as long as it takes, and holds up no write.
 	snapshot(ctx context.Context) (*sql.Tx, error)
 	close() error
@@ -56,9 +55,9 @@ type querier interface {
 
 type transaction interface {
 	querier
-	insertEvents(rows []*EventRow) error
-	// end commits or rolls back, and releases the connection.
-	end(commit bool) error
+	// commit stores the events and commits. Like rollback, it releases the connection whatever happens.
+	commit(events []*EventRow) error
+	rollback()
 }
 
 // Close closes the database.

@@ -11,13 +11,19 @@ type Tx struct {
 	Reader
 	// Version is the workspace's version, which Bump raises.
 	Version int64
+	// Durable says that the transaction will survive a power cut, and not only the end of the process.
+	Durable bool
 
-	sql       transaction
 	dialect   *dialect
 	bumped    bool
 	lastEvent int64
 	events    []*EventRow
 }
+
+// headQuery must start after the lock is taken, to see what came before.
+const headQuery = "SELECT version, " + lastEvent + " FROM workspaces WHERE id = $1"
+
+func (tx *Tx) head() []any { return []any{&tx.Version, &tx.lastEvent} }
 
 // Write runs change in a transaction that survives a power cut. An error undoes all of it.
 func (s *Store) Write(ctx context.Context, workspace int64, change func(*Tx) error) error {
@@ -33,31 +39,31 @@ func (tx *Tx) Bump() int64 {
 	return tx.Version
 }
 
+// Bumped reports whether Version is one that only this transaction can see yet.
+func (tx *Tx) Bumped() bool { return tx.bumped }
+
 // noWorkspace is for a transaction that concerns the whole server.
 const noWorkspace = 0
 
 // transact runs body with the workspace locked.
 func (s *Store) transact(ctx context.Context, workspace int64, durable bool, body func(*Tx) error) error {
-	open, err := s.db.begin(ctx, workspace, durable)
+	tx := &Tx{Reader: Reader{Workspace: workspace}, Durable: durable, dialect: s.db.dialect()}
+	open, err := s.db.begin(ctx, tx)
 	if err != nil {
 		return fmt.Errorf("store: %w", err)
 	}
-	tx := &Tx{Reader: Reader{querier: open, Workspace: workspace}, sql: open, dialect: s.db.dialect()}
-	if workspace != noWorkspace {
-		err = scanOne(tx, "SELECT version, "+lastEvent+" FROM workspaces WHERE id = $1", []any{workspace}, &tx.Version, &tx.lastEvent)
-		// Sealed values are written only durably.
-		if err == nil && durable {
-			err = s.confirmKey(tx)
-		}
+	// Sealed values are written only durably.
+	if tx.querier = open; durable && workspace != noWorkspace {
+		err = s.confirmKey(tx)
 	}
 	if err == nil {
 		err = tx.run(body)
 	}
 	if err != nil {
-		_ = open.end(false) // The cause matters more than whether the rollback worked.
+		open.rollback()
 		return err
 	}
-	if err := open.end(true); err != nil {
+	if err := open.commit(tx.events); err != nil {
 		return fmt.Errorf("store: commit: %w", err)
 	}
 	if tx.bumped {
@@ -75,10 +81,7 @@ func (tx *Tx) run(body func(*Tx) error) (err error) {
 			err = fmt.Errorf("store: panic in a transaction: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	if err = body(tx); err == nil && len(tx.events) > 0 {
-		err = tx.sql.insertEvents(tx.events)
-	}
-	if err == nil && tx.bumped {
+	if err = body(tx); err == nil && tx.bumped {
 		_, err = tx.exec("UPDATE workspaces SET version = $2 WHERE id = $1", tx.Workspace, tx.Version)
 	}
 	return err

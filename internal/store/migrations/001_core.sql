@@ -54,6 +54,7 @@ CREATE TABLE skills (
 );
 CREATE UNIQUE INDEX skills_by_name ON skills (workspace_id, name_key) WHERE deleted_at = 0;
 CREATE INDEX skills_listed ON skills (workspace_id, id, kind, source, mode, name_key) WHERE deleted_at = 0;
+CREATE INDEX skills_by_mode ON skills (workspace_id, mode, id) WHERE deleted_at = 0;
 CREATE INDEX skills_by_origin ON skills (workspace_id, origin) WHERE deleted_at = 0;
 CREATE INDEX skills_by_version ON skills (workspace_id, version);
 CREATE INDEX skills_awaiting ON skills (workspace_id) WHERE awaits_review = 1 AND deleted_at = 0;
