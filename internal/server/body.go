@@ -134,7 +134,7 @@ func writeError(w http.ResponseWriter, r *http.Request, err error) {
 	p := *publicProblem(r, err)
 	p.Type, p.Title, p.Detail = "about:blank", http.StatusText(p.Status), strings.ToValidUTF8(p.Detail, "\uFFFD")
 	p.Field = strings.ToValidUTF8(p.Field, "\uFFFD")
-	refusals().WithLabelValues(strconv.Itoa(p.Status)).Inc()
+	countRefusal(p.Status)
 	switch p.Status {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")

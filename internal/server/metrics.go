@@ -1,44 +1,36 @@
 package server
 
 import (
+	"fmt"
 	"net/http"
-	"sync"
-	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/VictoriaMetrics/metrics"
 
 	"github.com/callward-dev/callward/internal/gate"
 	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/wire"
 )
 
-var refusals = sync.OnceValue(func() *prometheus.CounterVec {
-	return prometheus.NewCounterVec(prometheus.CounterOpts{Name: "callward_refused_requests_total", Help: "Requests that were answered with a problem."}, []string{"status"})
-})
+func countRefusal(status int) {
+	metrics.GetOrCreateCounter(fmt.Sprintf(`callward_refused_requests_total{status="%d"}`, status)).Inc()
+}
 
 func init() { addRoutes((*Server).metricRoutes) }
 
 // metricRoutes serves totals of the whole node. No label names a workspace, key, skill or tool.
 func (s *Server) metricRoutes() {
-	decisions := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "callward_decisions_total", Help: "Stored decisions."}, []string{"verdict"})
-	took := prometheus.NewHistogram(prometheus.HistogramOpts{
-		Name: "callward_decision_seconds", Help: "Time to decide a call and store the decision.", Buckets: prometheus.ExponentialBuckets(50e-6, 3, 11),
-	})
-	byVerdict := map[wire.Verdict]prometheus.Counter{}
+	set := metrics.NewSet()
+	took := set.NewPrometheusHistogramExt("callward_decision_seconds", []float64{0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3})
+	decisions := map[wire.Verdict]*metrics.Counter{}
 	for _, verdict := range []wire.Verdict{wire.Allow, wire.Audit, wire.Sanitize, wire.PendingApproval, wire.Deny} {
-		byVerdict[verdict] = decisions.WithLabelValues(string(verdict))
+		decisions[verdict] = set.NewCounter(fmt.Sprintf("callward_decisions_total{verdict=%q}", verdict))
 	}
 	s.Gate.Observe(func(o gate.Observation) {
-		byVerdict[o.Decision.Verdict].Inc()
-		took.Observe(time.Since(o.Began).Seconds())
+		decisions[o.Decision.Verdict].Inc()
+		took.UpdateDuration(o.Began)
 	})
-	waiting := prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "callward_waiting_requests", Help: "Requests that are waiting for a person."},
-		func() float64 { return float64(s.Gate.Waiting()) })
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(decisions, took, waiting, refusals(), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	scrape := promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	set.NewGauge("callward_waiting_requests", func() float64 { return float64(s.Gate.Waiting()) })
+	metrics.ExposeMetadata(true)
 
 	// The key may come from memory, so that metrics can be read while the database is down.
 	rt := route{pattern: "GET /metrics", role: wire.RoleMember, decides: true, summary: "Get this node's Prometheus metrics, with a key of the first workspace"}
@@ -51,6 +43,8 @@ func (s *Server) metricRoutes() {
 			writeError(w, r, err)
 			return
 		}
-		scrape.ServeHTTP(w, r)
+		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+		set.WritePrometheus(w)
+		metrics.WritePrometheus(w, true)
 	}))
 }
