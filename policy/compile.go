@@ -27,6 +27,7 @@ type Policy struct {
 	rules []rule
 	// byTool indexes the rules' tool globs, and watched the globs that conditions ask History about.
 	byTool, watched *glob.Index
+	counts          bool
 }
 
 type rule struct {
@@ -66,6 +67,7 @@ func Compile(doc wire.Policy) (*Policy, error) {
 		}
 	}
 	slices.Sort(watched)
+	p.counts = len(watched) > 0
 	p.byTool, p.watched = glob.NewIndex(toolGlobs), glob.NewIndex(slices.Compact(watched))
 	p.doc.Warnings = p.findDeadRules()
 	return p, nil
@@ -174,6 +176,9 @@ func (p *Policy) Document() wire.Policy { return p.doc }
 
 // Shadow reports whether the policy is in shadow mode.
 func (p *Policy) Shadow() bool { return p.doc.ShadowMode }
+
+// Counts reports whether any condition asks History.
+func (p *Policy) Counts() bool { return p.counts }
 
 // Watches reports whether some condition asks History about the tool.
 func (p *Policy) Watches(toolKey string) bool { return p.watched.Has(toolKey) }

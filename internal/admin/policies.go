@@ -8,6 +8,7 @@ import (
 	"github.com/callward-dev/callward/internal/auth"
 	"github.com/callward-dev/callward/internal/store"
 	"github.com/callward-dev/callward/internal/textfile"
+	"github.com/callward-dev/callward/policy"
 	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/skill"
 	"github.com/callward-dev/callward/wire"
@@ -56,12 +57,19 @@ func (a *Admin) ReplacePolicy(ctx context.Context, caller *auth.Caller, name str
 	if err != nil {
 		return wire.Policy{}, err
 	}
+	finishCounts, err := a.catchUp(ctx, caller.Workspace, compiled)
+	if err != nil {
+		return wire.Policy{}, err
+	}
 	document := compiled.Document()
 	stored := store.Policy{
 		PolicyVersion: wire.PolicyVersion{Name: skill.Fold(name), RuleCount: len(document.Rules), UpdatedBy: caller.Name, UpdatedAt: store.Now()},
 		Text:          text,
 	}
 	return write(ctx, a, caller, wire.RoleDeveloper, func(tx *store.Tx) (wire.Policy, error) {
+		if err := finishCounts(tx); err != nil {
+			return wire.Policy{}, err
+		}
 		if err := tx.AddPolicy(&stored); err != nil {
 			return wire.Policy{}, err
 		}
@@ -72,6 +80,18 @@ func (a *Admin) ReplacePolicy(ctx context.Context, caller *auth.Caller, name str
 		err := record(tx, caller, "policy_updated", stored.PolicyVersion, "%s saved version %d of the policy %q.", caller.Name, stored.Version, stored.Name)
 		return describePolicy(document, stored), err
 	})
+}
+
+// catchUp lets a policy's conditions see the calls that were made before anything counted them.
+func (a *Admin) catchUp(ctx context.Context, workspace int64, next *policy.Policy) (finish func(*store.Tx) error, err error) {
+	if !next.Counts() {
+		return func(*store.Tx) error { return nil }, nil
+	}
+	view, err := a.Gate.CurrentView(ctx, workspace)
+	if err != nil {
+		return nil, err
+	}
+	return a.Store.CatchUp(ctx, workspace, func(tool string) bool { return next.Watches(tool) && !view.Snapshot.Watches(tool) })
 }
 
 func describePolicy(document wire.Policy, stored store.Policy) wire.Policy {

@@ -162,13 +162,7 @@ func (e *evaluation) approve(approvalID, answer string) {
 	e.decision.Approve(answer)
 }
 
-// run names the call's run. The two kinds of name cannot be mistaken for each other.
-func (e *evaluation) run() store.Run {
-	if e.call.RunID != "" {
-		return store.Run{RootKeyID: e.caller.Root(), Name: "run:" + e.call.RunID}
-	}
-	return store.Run{RootKeyID: e.caller.Root(), Name: "key:" + strconv.FormatInt(e.caller.ID, 10)}
-}
+func (e *evaluation) run() store.Run { return store.RunOf(e.caller.Root(), e.caller.ID, e.call.RunID) }
 
 // takeFingerprint hashes the tool and the arguments, key order and spacing aside.
 func (e *evaluation) takeFingerprint() error {

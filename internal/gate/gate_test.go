@@ -64,6 +64,28 @@ func TestACallSeenTwiceCountsOnce(t *testing.T) {
 	expect(t, agent, via("hook:codex", "r"), wire.Deny)
 }
 
+func TestANewRuleCountsTheCallsBeforeIt(t *testing.T) {
+	s := apptest.Start(t)
+	s.Register(strings.Replace(heldServer, "quarantine", "allow", 1))
+	agent := s.Agent()
+	session, err := agent.OpenSession(t.Context(), wire.SessionRequest{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, s.Client(session.Token), via("", "read"), wire.Allow)
+	expect(t, agent, wire.Call{Tool: "s.t", RunID: "denied", Arguments: []byte("[]")}, wire.Deny)
+	const rules = `rules: [{name: after, tool_name_glob: s.u, when: 'run.called("s.t")', verdict: pending_approval},
+		{name: two, tool_name_glob: s.t, when: 'key.count("s.t", duration("1h")) >= 2', verdict: deny}]`
+	// Taking the rules away and bringing them back counts nothing twice.
+	for _, text := range []string{rules, `rules: []`, rules} {
+		s.Policy(text)
+	}
+	expect(t, agent, wire.Call{Tool: "s.u", RunID: "read"}, wire.PendingApproval)
+	expect(t, agent, wire.Call{Tool: "s.u", RunID: "denied"}, wire.Allow)
+	expect(t, agent, via("", ""), wire.Allow)
+	expect(t, agent, via("", ""), wire.Deny)
+}
+
 func TestAContinuationIsOneUseOfTheSameCall(t *testing.T) {
 	s := apptest.Start(t)
 	s.Register(heldServer)

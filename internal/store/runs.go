@@ -2,6 +2,7 @@ package store
 
 import (
 	"database/sql"
+	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -16,9 +17,17 @@ type Run struct {
 	Name      string
 }
 
-// CountCall remembers an allowed call that some condition counts.
+// RunOf names the run of a key's call. The two kinds of name cannot be mistaken for each other.
+func RunOf(rootKeyID, keyID int64, runID string) Run {
+	if runID != "" {
+		return Run{rootKeyID, "run:" + runID}
+	}
+	return Run{rootKeyID, "key:" + strconv.FormatInt(keyID, 10)}
+}
+
+// CountCall remembers an allowed call that some condition counts, unless it has already.
 func (tx *Tx) CountCall(run Run, toolKey string, at time.Time, eventID int64) error {
-	_, err := tx.exec("INSERT INTO run_calls (workspace_id, root_key_id, run, tool_key, time, event_id) VALUES ($1, $2, $3, $4, $5, $6)",
+	_, err := tx.exec("INSERT INTO run_calls (workspace_id, root_key_id, run, tool_key, time, event_id) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING",
 		tx.Workspace, run.RootKeyID, run.Name, toolKey, micros(at), eventID)
 	return err
 }

@@ -132,7 +132,8 @@ CREATE TABLE run_calls (
     run          TEXT   NOT NULL,
     tool_key     TEXT   NOT NULL,
     time         BIGINT NOT NULL,
-    event_id     BIGINT NOT NULL
+    event_id     BIGINT NOT NULL,
+    PRIMARY KEY (workspace_id, event_id)
 );
 CREATE INDEX run_calls_by_run ON run_calls (workspace_id, root_key_id, run, time);
 CREATE INDEX run_calls_by_key ON run_calls (workspace_id, root_key_id, time);

@@ -1,0 +1,64 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"slices"
+
+	"github.com/callward-dev/callward/skill"
+	"github.com/callward-dev/callward/wire"
+)
+
+// catchUpEvents is how far back a new rule looks for the calls that it counts.
+const catchUpEvents = 200_000
+
+// CatchUp counts the stored calls of tools that no condition counted until now, a batch at a time. It
+// returns the function that counts the rest, for the transaction that saves the condition.
+func (s *Store) CatchUp(ctx context.Context, workspace int64, counts func(toolKey string) bool) (finish func(*Tx) error, err error) {
+	reader := s.Read(ctx, workspace)
+	head, err := reader.Head()
+	for first := max(head.LastEvent-catchUpEvents, 0) + 1; err == nil && first <= head.LastEvent; first += pruneBatch {
+		var calls []wire.Event
+		if calls, err = reader.callsThatRan(first, min(first+pruneBatch-1, head.LastEvent), counts); err == nil && len(calls) > 0 {
+			err = s.Submit(workspace, &Job{Run: func(tx *Tx) error { return tx.countCalls(calls) }})
+		}
+	}
+	return func(tx *Tx) error {
+		calls, err := tx.callsThatRan(head.LastEvent+1, maxEventNumber, counts)
+		if err != nil {
+			return err
+		}
+		return tx.countCalls(calls)
+	}, err
+}
+
+func (r *Reader) callsThatRan(first, last int64, counts func(toolKey string) bool) (calls []wire.Event, err error) {
+	where := r.eventsBetween(first, last).and("verdict IN ('allow', 'audit', 'sanitize')")
+	var numbers []int64
+	err = each(r, "SELECT id, tool_key FROM events"+where.String(), where.args, func(rows *sql.Rows) error {
+		var key int64
+		var tool string
+		if err := rows.Scan(&key, &tool); err != nil || !counts(tool) {
+			return err
+		}
+		numbers = append(numbers, key&maxEventNumber)
+		return nil
+	})
+	for batch := range slices.Chunk(numbers, pruneBatch) {
+		found, readErr := r.eventsNumbered(batch)
+		calls, err = append(calls, found...), cmp.Or(err, readErr)
+	}
+	return calls, err
+}
+
+func (tx *Tx) countCalls(calls []wire.Event) error {
+	for i := range calls {
+		call := &calls[i]
+		run := RunOf(cmp.Or(call.RootKeyID, call.Actor.KeyID), call.Actor.KeyID, call.RunID)
+		if err := tx.CountCall(run, skill.ToolKey(call.Tool), call.Time, EventNumber(call)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
