@@ -48,14 +48,13 @@ func (e *evaluation) complete(ctx context.Context) error {
 		if err := e.prepare(ctx, e.latestVersion); err != nil {
 			return err
 		}
-		// This call's own failure must not fail the others in its group.
 		var failure error
 		err := e.gate.Store.Submit(e.caller.Workspace, &store.Job{Durable: e.mayChangeState(), Run: func(tx *store.Tx) error {
 			// The second time it is decided under the lock, so that a stream of changes cannot starve it.
 			if retry && !e.isCurrent(tx) && !tx.Bumped() {
 				e.gate.forgetIfAhead(tx.Workspace, tx.Version)
 				if failure = e.prepare(ctx, tx.Version); failure != nil || (e.mayChangeState() && !tx.Durable) {
-					return nil
+					return nil //nolint:nilerr // This call's own failure must not fail the others in its group.
 				}
 			}
 			return e.commit(tx)

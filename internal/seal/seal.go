@@ -46,7 +46,9 @@ func New(hexKey string) (*Box, error) {
 func (b *Box) ID() string { return hex.EncodeToString([]byte(b.id)) }
 
 // Seal encrypts a value.
-func (b *Box) Seal(plain []byte) []byte { return b.aead.Seal([]byte(b.id), nil, plain, nil) }
+func (b *Box) Seal(plain []byte) []byte {
+	return b.aead.Seal([]byte(b.id), nil, plain, nil) //nolint:gosec // This cipher draws its own nonce, and takes none.
+}
 
 // Open decrypts a sealed value.
 func (b *Box) Open(sealed []byte) ([]byte, error) {
