@@ -41,6 +41,9 @@ func newEventsCommand() *cobra.Command {
 			}
 			return out.print(cmd, event, func(w io.Writer) { printEvent(w, event) })
 		}
+		if err := cmp.Or(filter.Type, wire.EventDecision).Validate(); err != nil {
+			return usageError{err}
+		}
 		list, err := collect(*limit, func(paging wire.Paging) (wire.Page[wire.Event], error) {
 			filter.Paging = paging
 			return server.Events(cmd.Context(), filter)

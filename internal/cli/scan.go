@@ -144,9 +144,14 @@ func (c *scanCommand) scanOne(p *pack.Package) (result scanreport.Result, err er
 		return result, err
 	}
 	evidence := trust.Verify(&record, c.publishers)
+	var untrusted string
+	if evidence.Publisher == "" {
+		untrusted = trust.Signer(&record)
+	}
 	c.lock.leaveOut(&record)
 	scanned, err := scan.Scan(record, evidence)
 	result = scanreport.NewResult(p, scanned)
+	result.UntrustedSigner = untrusted
 	result.Fails = c.failOn != failNever && !c.failOn.StricterThan(scanned.Skill.Mode)
 	return result, err
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/callward-dev/callward/internal/safetext"
+	"github.com/callward-dev/callward/wire"
 )
 
 func functions() template.FuncMap {
@@ -16,7 +17,7 @@ func functions() template.FuncMap {
 		"badge": badge, "icon": icon, "when": when, "tone": func(state any) string { return lookOf(state).tone },
 		"prose": prose, "label": label, "sentence": sentence, "count": count, "figure": figure, "cut": safetext.Cut, "join": strings.Join,
 		"arguments": arguments, "glance": glance, "pretty": pretty, "waits": waits, "signed": signed,
-		"list": func(values ...string) []string { return values },
+		"list": func(values ...string) []string { return values }, "eventTypes": wire.EventTypes,
 	}
 }
 

@@ -101,6 +101,14 @@ func TestAddingAConnectionAgainUpdatesIt(t *testing.T) {
 	adds(t, s.Machine, "remote.json", "outcome,skill.name", `[["updated","remote"]]`)
 }
 
+func TestAnAddedConnectionStandsForAllItsServersTools(t *testing.T) {
+	s, _ := start(t)
+	s.Write("remote.json", `{"name": "remote", "kind": "mcp_server", "connection": {"url": "https://mcp.example.com/mcp"}}`)
+	adds(t, s.Machine, "remote.json", "skill.source,skill.mode", `[["byo_mcp","allow"]]`)
+	s.Run("check", "remote.anything")
+	adds(t, s.Machine, "remote.json --source registry", "skill.source,skill.mode", `[["registry","quarantine"]]`)
+}
+
 // sshKeygen runs ssh-keygen in the machine's working folder, and returns its output.
 func sshKeygen(t *testing.T, m *bintest.Machine, stdin string, args ...string) string {
 	t.Helper()
@@ -128,10 +136,14 @@ func TestSignaturesWorkBothWaysWithSSHKeygen(t *testing.T) {
 		sshKeygen(t, m, digest, "-Y", "verify", "-f", "signers", "-I", "acme", "-n", "callward", "-s", "notes/callward.sig")
 
 		m.Write("notes/callward.sig", sshKeygen(t, m, digest, "-Y", "sign", "-f", "key", "-n", "callward"))
-		scans(t, m, "notes --source registry", 1, "unsigned")
+		fingerprint := strings.Fields(sshKeygen(t, m, "", "-l", "-f", "key.pub"))[1]
+		scans(t, m, "notes --source registry", 1, "signed by the untrusted key "+fingerprint, "unsigned")
 		scans(t, m, "notes --source registry --trust signers", 0, "signed by acme")
 		m.Write("notes/added.md", "More.")
 		scans(t, m, "notes --trust key.pub", 1, "BLOCK", "bad_signature")
+		if text := scans(t, m, "notes", 0); strings.Contains(text, fingerprint) {
+			t.Errorf("a key is named as the signer of what it did not sign:\n%s", text)
+		}
 	}
 }
 

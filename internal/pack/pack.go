@@ -43,6 +43,10 @@ func (p *Package) Load() (skill.Record, error) {
 		return skill.Record{}, err
 	}
 	record.Source, record.Origin = p.source, p.Origin
+	if p.source == skill.SourcePrivate && record.Connection != nil && len(record.Files) == 0 {
+		// It says no more than a client config's entry, and like one leaves the tools to the server.
+		record.Source = skill.SourceBYOMCP
+	}
 	if !record.Learnt {
 		// A file that is written anew under another name is another record.
 		record.Origin += "#" + record.Name

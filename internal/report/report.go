@@ -25,6 +25,8 @@ type Result struct {
 	Path  string `json:"path"`
 	Agent string `json:"agent,omitempty"`
 	skill.Report
+	// UntrustedSigner is the fingerprint of an SSH key that signed the package and is no publisher's.
+	UntrustedSigner string `json:"untrusted_signer,omitempty"`
 	// Fails says that the package makes the scan fail.
 	Fails bool         `json:"fails"`
 	Lock  *lock.Change `json:"lock,omitempty"`

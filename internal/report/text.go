@@ -69,6 +69,9 @@ func (p page) heading(word string, r *Result) {
 	if s.Publisher != "" {
 		p.line("  signed by %s", s.Publisher)
 	}
+	if r.UntrustedSigner != "" {
+		p.line("  signed by the untrusted key %s", r.UntrustedSigner)
+	}
 	if r.isOnlyUnsigned() {
 		p.line("  stopped only for being unsigned")
 	}
@@ -147,6 +150,9 @@ func (p page) table(title string, results []*Result) {
 		notes := strings.Trim(fmt.Sprint(s.Capabilities), "[]")
 		if s.Publisher != "" {
 			notes = strings.TrimSpace(notes + " signed")
+		}
+		if r.UntrustedSigner != "" {
+			notes = strings.TrimSpace(notes + " untrusted key " + r.UntrustedSigner)
 		}
 		fmt.Fprintf(columns, "  %s\t%s\trisk %d\t%s\t%s\n", safetext.Line(safetext.Cut(s.Name, 48)), s.Kind, s.RiskScore, notes, safetext.Line(r.Path))
 	}

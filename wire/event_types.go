@@ -1,0 +1,18 @@
+package wire
+
+import "github.com/callward-dev/callward/problem"
+
+// EventTypes returns every type of event that is stored.
+func EventTypes() []EventType {
+	return []EventType{
+		EventDecision,
+		EventApprovalCreated, "approval_approved", "approval_rejected", "approval_used", "approval_expired",
+		"skill_registered", "skill_detected", "skill_listed", "skill_updated", "skill_rescanned", "skill_reviewed", "skill_removed",
+		EventSkillDegraded, EventSkillQuarantined, "skill_anomaly",
+		"policy_updated", "settings_changed", "key_created", "key_revoked", "session_opened", "console_opened",
+		"publisher_added", "publisher_removed", "upstream_set", "upstream_removed", "webhook_created", "webhook_deleted",
+	}
+}
+
+// Validate refuses a type that no event has. As a filter, it would make it seem that nothing happened.
+func (t EventType) Validate() error { return problem.OneOf("type", t, EventTypes()...) }
