@@ -56,7 +56,8 @@ type conductQueue struct {
 	denials map[int64]int
 }
 
-func (q *conductQueue) add(n note) {
+// add reports whether the round had room for the note.
+func (q *conductQueue) add(n note) bool {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
 	room := maxNotesPerRound
@@ -65,7 +66,7 @@ func (q *conductQueue) add(n note) {
 		room /= 2
 	}
 	if len(q.notes) >= room || q.bytes > maxBytesPerRound || (n.kind == denied && q.denials[n.skill.ID] >= maxDenialsPerRound) {
-		return
+		return false
 	}
 	if n.kind == denied {
 		if q.denials == nil {
@@ -79,6 +80,7 @@ func (q *conductQueue) add(n note) {
 	}
 	q.notes, q.bytes = append(q.notes, n), q.bytes+len(n.Call.Arguments)
 	q.due.raise()
+	return true
 }
 
 func (q *conductQueue) drain() []note {

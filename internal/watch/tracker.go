@@ -53,9 +53,11 @@ func (w *Watcher) track(s *skill.Skill, o *gate.Observation) {
 	}
 	stuckAt := func(bound int) bool { return t.reputation == bound && now.Before(t.knownUntil) }
 	if d.Verdict == wire.Deny && (d.Reason == wire.ReasonGrantMissing || d.Reason == wire.ReasonRule) && !d.RateLimited() {
-		if t.clean = 0; !stuckAt(registry.MaxReputation) && !t.isRepeat(hash, now) {
+		if t.clean = 0; !stuckAt(registry.MaxReputation) && now.Sub(t.denials[hash]) >= repeatWindow {
 			t.knownUntil = time.Time{}
-			w.conduct.add(note{skill: s, Observation: *o, kind: denied})
+			if w.conduct.add(note{skill: s, Observation: *o, kind: denied}) {
+				t.passedOn(hash, now)
+			}
 		}
 	}
 	// What did not run, or ran only by shadow or observe mode, says nothing more about the skill.
@@ -77,15 +79,11 @@ func (w *Watcher) track(s *skill.Skill, o *gate.Observation) {
 	}
 }
 
-func (t *tracker) isRepeat(denial uint64, now time.Time) bool {
-	if now.Sub(t.denials[denial]) < repeatWindow {
-		return true
-	}
+func (t *tracker) passedOn(denial uint64, now time.Time) {
 	if t.denials == nil || len(t.denials) >= maxDenialsPerRound {
 		t.denials = map[uint64]time.Time{}
 	}
 	t.denials[denial] = now
-	return false
 }
 
 func (t *tracker) due(kind string, now time.Time) bool {
