@@ -37,7 +37,7 @@ func TestABlockedServerCannotAskTheClient(t *testing.T) {
 		})
 		p.send(request(2, "ping", "{}"))
 		has(t, p.next(), "last")
-		eventually(t, "the server's answers", func() bool { return len(r.got(`"id":"from-server","error"`)) == len(asked) })
+		apptest.Eventually(t, "the server answers", func() bool { return len(r.got(`"id":"from-server","error"`)) == len(asked) })
 
 		r.on("tools/list", func(m rpc, send func(string)) {
 			send(m.answer(`{"resultType":"input_required","tools":[` + tool("a", poison) + `]}`))

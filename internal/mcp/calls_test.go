@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/callward-dev/callward/internal/apptest"
 	"github.com/callward-dev/callward/skill"
 	"github.com/callward-dev/callward/wire"
 )
@@ -210,7 +211,7 @@ func TestASlowCallBlocksNothingAndTalksBothWays(t *testing.T) {
 			`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`,
 		} {
 			p.send(sent)
-			eventually(t, "the server getting "+sent, func() bool { return len(r.got(sent)) == 1 })
+			apptest.Eventually(t, "the server gets "+sent, func() bool { return len(r.got(sent)) == 1 })
 		}
 	})
 }

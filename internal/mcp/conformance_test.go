@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/callward-dev/callward/internal/apptest"
 	"github.com/callward-dev/callward/internal/bintest"
 	"github.com/callward-dev/callward/skill"
 )
@@ -99,7 +100,7 @@ func startReferenceServer(t *testing.T, stateless bool) (address string) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = server.Process.Kill(); _ = server.Wait() })
-	eventually(t, "the reference server listening", func() bool {
+	apptest.Eventually(t, "the reference server listens", func() bool {
 		connection, err := net.Dial("tcp", free.Addr().String())
 		return err == nil && connection.Close() == nil
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/callward-dev/callward/internal/httpbody"
+	"github.com/callward-dev/callward/internal/sse"
 	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/wire"
 )
@@ -149,7 +150,7 @@ func (t *trip) WaitApproval(ctx context.Context, id string, wait time.Duration) 
 }
 
 func (t *trip) holding(progress []byte) {
-	if strings.Contains(strings.Join(t.incoming.Header["Accept"], ","), "text/event-stream") {
+	if strings.Contains(strings.Join(t.incoming.Header["Accept"], ","), sse.ContentType) {
 		t.reply.notify(progress)
 	}
 }

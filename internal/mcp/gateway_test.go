@@ -72,7 +72,7 @@ func TestACancellationReachesTheNodeThatHoldsTheCall(t *testing.T) {
 	for _, session := range []string{"one", "two"} {
 		go r.post(t.Context(), "", call(1, "echo", fmt.Sprintf(`{"text":%q}`, session)), http.Header{"Mcp-Session-Id": {session}}, func(reply string) { replies <- reply })
 	}
-	eventually(t, "two held calls", func() bool { return len(r.pending()) == 2 })
+	apptest.Eventually(t, "two calls are held", func() bool { return len(r.pending()) == 2 })
 	elsewhere := *r
 	elsewhere.url = otherNode(t, callward.Services)
 	has(t, elsewhere.exchange(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`, "Mcp-Session-Id", "one"), "status 202")

@@ -135,15 +135,6 @@ func has(t *testing.T, text string, parts ...string) {
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("never happened: ", what)
-		}
-	}
-}
-
 // rig is a workspace of its own with one scripted server, named srv.
 type rig struct {
 	*script
@@ -209,7 +200,7 @@ func (r *rig) pending() []wire.Approval {
 }
 
 func (r *rig) held() (id string) {
-	eventually(r.t, "a held call", func() bool { return len(r.pending()) > 0 })
+	apptest.Eventually(r.t, "a call is held", func() bool { return len(r.pending()) > 0 })
 	return r.pending()[0].ID
 }
 

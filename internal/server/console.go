@@ -70,7 +70,7 @@ func refuseForeignHosts(publicURL string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host := (&url.URL{Host: r.Host}).Hostname()
 		// A request with no host at all comes from a health check, never from a browser.
-		if host == "" || strings.EqualFold(host, public) || isLoopbackName(host) {
+		if host == "" || strings.EqualFold(host, public) || isLoopbackName(strings.ToLower(host)) {
 			next.ServeHTTP(w, r)
 			return
 		}
@@ -81,5 +81,5 @@ func refuseForeignHosts(publicURL string, next http.Handler) http.Handler {
 
 func isLoopbackName(host string) bool {
 	address, err := netip.ParseAddr(host)
-	return err == nil && address.IsLoopback() || strings.EqualFold(host, "localhost")
+	return err == nil && address.IsLoopback() || host == "localhost"
 }

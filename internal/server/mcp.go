@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strconv"
 	"sync"
@@ -97,11 +96,7 @@ func (g *mcpGateways) serve(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Server) trustsOrigin(origin string) bool {
 	page, err := url.Parse(origin)
-	if err != nil {
-		return false
-	}
-	address, _ := netip.ParseAddr(page.Hostname())
-	return origin == s.URL || page.Hostname() == "localhost" || address.IsLoopback()
+	return err == nil && (origin == s.URL || isLoopbackName(page.Hostname()))
 }
 
 func waitIn(address *url.URL) (time.Duration, error) {
