@@ -73,7 +73,7 @@ func (b *bench) serveConsole(scale int) *consoleNode {
 	if events < 10_000*scale {
 		events += block
 	}
-	random := rand.New(rand.NewPCG(1, 2))
+	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // a repeatable workload
 	for first := 0; first < events; first += 20_000 {
 		b.check(db.Write(b.ctx, 1, func(tx *store.Tx) error {
 			for i := first; i < min(first+20_000, events); i++ {
@@ -89,7 +89,7 @@ func (b *bench) serveConsole(scale int) *consoleNode {
 	for i := range 10 * scale {
 		n.hold(fmt.Sprintf(`{"n":%d}`, i))
 	}
-	b.check(must(n.browser.PostForm(n.URL+"/signin", url.Values{"token": {n.adminToken}})).Body.Close())
+	b.check(must(n.browser.PostForm(n.URL+"/signin", url.Values{"token": {n.adminToken}})).Body.Close()) //nolint:bodyclose // closed on this line
 	return n
 }
 
@@ -133,7 +133,7 @@ func (n *consoleNode) hold(arguments string) string {
 func (n *consoleNode) page(path, want string, runs int) func() float64 {
 	return func() float64 {
 		return timed(runs, func() {
-			response := must(n.browser.Get(n.URL + path))
+			response := must(n.browser.Get(n.URL + path)) //nolint:bodyclose // closed below
 			defer response.Body.Close()
 			n.b.expect(strings.Contains(string(must(io.ReadAll(response.Body))), want), "%s lacks %q", path, want)
 		})

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -86,9 +87,7 @@ func (l load) encode() [][]byte {
 	for i, e := range l.exchanges {
 		request := must(http.NewRequest(http.MethodPost, l.url, bytes.NewReader([]byte(e.body))))
 		request.Header.Set("Content-Type", "application/json")
-		for name, values := range l.header {
-			request.Header[name] = values
-		}
+		maps.Copy(request.Header, l.header)
 		var encoded bytes.Buffer
 		_ = request.Write(&encoded) // A buffer takes everything.
 		requests[i] = encoded.Bytes()

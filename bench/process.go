@@ -62,7 +62,7 @@ func (b *bench) start(cmd *exec.Cmd, address string) *process {
 	b.check(cmd.Start())
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait(); close(exited) }()
-	p := &process{URL: "http://" + address, pid: cmd.Process.Pid, stop: func() { _ = cmd.Process.Kill(); <-exited }}
+	p := &process{URL: "http://" + address, pid: cmd.Process.Pid, stop: func() { _, _ = cmd.Process.Kill(), <-exited }}
 	b.cleanup(p.stop)
 	for deadline := time.Now().Add(time.Minute); ; {
 		conn, err := net.Dial("tcp", address)
@@ -143,13 +143,13 @@ func (n *node) client(token string) *client.Client {
 }
 
 // agentToken returns a new agent key's token.
-func (n *node) agentToken(grant ...string) string {
-	return must(n.admin.CreateKey(n.b.ctx, wire.KeyRequest{Name: "bench", Grant: grant})).Token
+func (n *node) agentToken() string {
+	return must(n.admin.CreateKey(n.b.ctx, wire.KeyRequest{Name: "bench"})).Token
 }
 
 // register stores a skill that is given as JSON.
-func (n *node) register(record string) wire.SkillReply {
+func (n *node) register(record string) {
 	var registration wire.Registration
 	n.b.check(strictjson.Decode([]byte(record), &registration))
-	return must(n.admin.RegisterSkill(n.b.ctx, registration))
+	must(n.admin.RegisterSkill(n.b.ctx, registration))
 }

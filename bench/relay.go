@@ -99,7 +99,7 @@ func serveModel(address string, _ []string) error {
 }
 
 func serveModelProxy(address string, args []string) error {
-	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(args[0])))
+	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(args[0]))) //nolint:gosec // the suite names its own server
 	duplex := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Without this, a reply that starts at once can close the request's body while it is being sent on.
 		_ = http.NewResponseController(w).EnableFullDuplex()
@@ -148,7 +148,7 @@ func (l load) timeUntil(b *bench, text string) float64 {
 	for begun := time.Now(); len(samples) == 0 || time.Since(begun) < *duration/8; {
 		sent := time.Now()
 		must(conn.Write(request))
-		response := must(http.ReadResponse(reader, nil))
+		response := must(http.ReadResponse(reader, nil)) //nolint:bodyclose // read to its end below
 		var reply []byte
 		for searched := 0; !bytes.Contains(reply[searched:], []byte(text)); {
 			size, err := response.Body.Read(chunk)

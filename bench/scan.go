@@ -156,8 +156,8 @@ func benchGrowth(b *bench, skills []string) {
 	}
 	took := b.alternate(b.commandSide(1, callward(), "scan", copies), b.commandSide(1, callward(), "scan", filepath.Join(copies, "0")))
 	b.compare("ten times the skills", seconds, took[0], "a fifth of the corpus", took[1], atMost(12))
-	b.check(os.WriteFile(filepath.Join(long, "1.md"), text, 0o600))
-	b.check(os.WriteFile(filepath.Join(long, "10.md"), bytes.Repeat(text, 10), 0o600))
+	b.check(os.WriteFile(filepath.Join(long, "1.md"), text, 0o600))                    //nolint:gosec // a temporary folder
+	b.check(os.WriteFile(filepath.Join(long, "10.md"), bytes.Repeat(text, 10), 0o600)) //nolint:gosec // a temporary folder
 	took = b.alternate(b.commandSide(1, callward(), "scan", filepath.Join(long, "10.md")), b.commandSide(1, callward(), "scan", filepath.Join(long, "1.md")))
 	b.compare("ten times the text in one file", seconds, took[0], mebibytes(float64(len(text))), took[1], atMost(12))
 }

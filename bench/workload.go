@@ -39,7 +39,8 @@ func (w workload) policy() []byte {
 			pattern = strings.TrimSuffix(pattern, "run") + "*"
 		}
 		if w.floating {
-			pattern = "*" + pattern[strings.Index(pattern, "."):]
+			_, tool, _ := strings.Cut(pattern, ".")
+			pattern = "*." + tool
 		}
 		document.Rules = append(document.Rules, wire.Rule{
 			Name: fmt.Sprint("rule-", i), ToolNameGlob: pattern, When: fmt.Sprintf("args.amount > %d", 500+i), Verdict: wire.Deny,

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 	"github.com/callward-dev/callward/internal/store"
 	"github.com/callward-dev/callward/internal/strictjson"
 	"github.com/callward-dev/callward/policy"
+	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/wire"
 )
 
@@ -39,31 +41,54 @@ type evaluation struct {
 	arguments   storedArguments
 	row         *store.EventRow
 	eventID     int64
+	// refusal is what stopped this call alone, under the lock.
+	refusal error
 }
 
+// sharedAttempts is how often a call tries within a group before it takes a transaction of its own, in
+// which nothing can overtake it.
+const sharedAttempts = 2
+
 // complete decides the call without the lock, and stores the decision if the workspace has not changed
-// meanwhile. If it has, the call is decided again.
+// meanwhile. If it has, the call is decided again, under the lock if need be.
 func (e *evaluation) complete(ctx context.Context) error {
-	for retry := false; e.eventID == 0; retry = true {
-		if err := e.prepare(ctx, e.latestVersion); err != nil {
+	db, workspace := e.gate.Store, e.caller.Workspace
+	for attempt := 0; e.eventID == 0; attempt++ {
+		err := e.prepare(ctx, e.latestVersion)
+		if err != nil {
 			return err
 		}
-		var failure error
-		err := e.gate.Store.Submit(e.caller.Workspace, &store.Job{Durable: e.mayChangeState(), Run: func(tx *store.Tx) error {
-			// The second time it is decided under the lock, so that a stream of changes cannot starve it.
-			if retry && !e.isCurrent(tx) && !tx.Bumped() {
-				e.gate.forgetIfAhead(tx.Workspace, tx.Version)
-				if failure = e.prepare(ctx, tx.Version); failure != nil || (e.mayChangeState() && !tx.Durable) {
-					return nil //nolint:nilerr // This call's own failure must not fail the others in its group.
-				}
-			}
-			return e.commit(tx)
-		}})
-		if err := cmp.Or(err, failure); err != nil {
+		run := e.commit
+		if attempt > 0 {
+			run = func(tx *store.Tx) error { return e.catchUpAndCommit(ctx, tx) }
+		}
+		if attempt < sharedAttempts {
+			err = db.Submit(workspace, &store.Job{Durable: e.mayChangeState(), Run: run})
+		} else {
+			err = db.Write(ctx, workspace, run)
+		}
+		if err := cmp.Or(err, e.refusal); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (e *evaluation) catchUpAndCommit(ctx context.Context, tx *store.Tx) error {
+	if e.isCurrent(tx) || tx.Bumped() {
+		return e.commit(tx)
+	}
+	e.gate.forgetIfAhead(tx.Workspace, tx.Version)
+	err := e.prepare(ctx, tx.Version)
+	if _, isOwn := errors.AsType[*problem.Problem](err); isOwn || ctx.Err() != nil {
+		// This fails one call. A failure of the store fails the group, or each would wait for it in turn.
+		e.refusal = cmp.Or(err, ctx.Err())
+		return nil //nolint:nilerr // It is kept in refusal.
+	}
+	if err != nil || (e.mayChangeState() && !tx.Durable) {
+		return err
+	}
+	return e.commit(tx)
 }
 
 func (e *evaluation) isCurrent(tx *store.Tx) bool {

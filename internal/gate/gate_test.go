@@ -174,6 +174,25 @@ func TestAnApprovalIsOfTheRedactedForm(t *testing.T) {
 	expect(t, agent, call, wire.PendingApproval)
 }
 
+func TestManyRunsLoadASkillAtOnce(t *testing.T) {
+	s := apptest.Start(t)
+	loaded := s.Register(strings.Replace(heldServer, "quarantine", "allow", 1))
+	agent := s.Agent()
+	var runs sync.WaitGroup
+	for i := range 64 {
+		runs.Go(func() {
+			call := wire.Call{Tool: "s.t", RunID: fmt.Sprint(i), Loads: []wire.Load{{Skill: "s", Digest: loaded.Digest}}}
+			if decision, err := agent.Evaluate(t.Context(), call); decision.Verdict != wire.Allow {
+				t.Errorf("run %d: %s, %v", i, decision.Verdict, err)
+			}
+		})
+	}
+	runs.Wait()
+	if loads, err := s.Store.Read(t.Context(), s.FirstWorkspace).LoadsSince(0); len(loads) != 64 {
+		t.Errorf("%d runs have it loaded (%v)", len(loads), err)
+	}
+}
+
 func TestCallsAreAnsweredWhileSkillsChange(t *testing.T) {
 	s := apptest.Start(t)
 	s.Register(strings.Replace(heldServer, "quarantine", "allow", 1))

@@ -164,7 +164,7 @@ func (r *Reader) Activity(days, most int) (wire.Activity, error) {
 func (r *Reader) periodsSince(first int64, length time.Duration) (tallies, error) {
 	// One statement reads the counts and how far they reach, so that no block counts twice or not at all.
 	periods, indexed := tallies{}, int64(0)
-	err := each(r, `SELECT w.indexed_blocks, a.start, a.detail FROM workspaces w
+	err := r.query(`SELECT w.indexed_blocks, a.start, a.detail FROM workspaces w
 		LEFT JOIN activity a ON a.workspace_id = w.id AND a.length = $2 AND a.start >= $3 WHERE w.id = $1`,
 		[]any{r.Workspace, length.Microseconds(), first}, func(rows *sql.Rows) error {
 			var start sql.NullInt64
@@ -181,7 +181,7 @@ func (r *Reader) periodsSince(first int64, length time.Duration) (tallies, error
 	where := r.eventsBetween(indexed*blockSize, maxEventNumber).and("type = ? AND time >= ?", string(wire.EventDecision), first)
 	var when int64
 	var verdict, tool, skillName string
-	err = each(r, "SELECT time, verdict, tool_key, skill_key FROM events"+where.String(), where.args, func(rows *sql.Rows) error {
+	err = r.query("SELECT time, verdict, tool_key, skill_key FROM events"+where.String(), where.args, func(rows *sql.Rows) error {
 		err := rows.Scan(&when, &verdict, &tool, &skillName)
 		hours.count(when, wire.Verdict(verdict), tool, skillName)
 		return err

@@ -28,7 +28,7 @@ const isOpen = "state IN ('pending', 'approved')"
 func (r *Reader) approvals(where *filter, suffix string) ([]*Approval, error) {
 	var approvals []*Approval
 	now := Now()
-	err := each(r, "SELECT detail, id FROM approvals"+where.String()+suffix, where.args, func(rows *sql.Rows) error {
+	err := r.query("SELECT detail, id FROM approvals"+where.String()+suffix, where.args, func(rows *sql.Rows) error {
 		a := &Approval{}
 		err := rows.Scan(jsonColumn{a}, &a.Number)
 		if (a.State == wire.Pending || a.State == wire.Approved) && !now.Before(a.ExpiresAt) {

@@ -36,7 +36,7 @@ func (s *Store) CatchUp(ctx context.Context, workspace int64, counts func(toolKe
 func (r *Reader) callsThatRan(first, last int64, counts func(toolKey string) bool) (calls []wire.Event, err error) {
 	where := r.eventsBetween(first, last).and("verdict IN ('allow', 'audit', 'sanitize')")
 	var numbers []int64
-	err = each(r, "SELECT id, tool_key FROM events"+where.String(), where.args, func(rows *sql.Rows) error {
+	err = r.query("SELECT id, tool_key FROM events"+where.String(), where.args, func(rows *sql.Rows) error {
 		var key int64
 		var tool string
 		if err := rows.Scan(&key, &tool); err != nil || !counts(tool) {

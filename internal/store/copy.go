@@ -20,7 +20,7 @@ type tableColumn struct{ name, declared string }
 // listTables leaves out the migrations' own table, which each database keeps for itself.
 func listTables(q querier, d *dialect) ([]table, error) {
 	var tables []table
-	err := each(q, d.listColumns, nil, func(rows *sql.Rows) error {
+	err := q.query(d.listColumns, nil, func(rows *sql.Rows) error {
 		var name string
 		var c tableColumn
 		err := rows.Scan(&name, &c.name, &c.declared)
@@ -96,7 +96,7 @@ func (t table) copy(from querier, to *Tx, copied *int64) error {
 		pending, size = pending[:0], 0
 		return err
 	}
-	err := each(from, fmt.Sprintf("SELECT %s FROM %s", list, t.name), nil, func(rows *sql.Rows) error {
+	err := from.query(fmt.Sprintf("SELECT %s FROM %s", list, t.name), nil, func(rows *sql.Rows) error {
 		values, bytes, err := t.scan(rows)
 		if err != nil {
 			return err

@@ -75,7 +75,7 @@ func (r *Reader) readBlock(block int64) (*blockIndex, error) {
 	var values, last, lastKeys terms
 	var hashes [len(termColumns)]uint32
 	columns := []any{&key, &when, &values[0], &values[1], &values[2], &values[3], &values[4]}
-	err := each(r, "SELECT id, time, "+strings.Join(termColumns[:], ", ")+" FROM events"+where.String()+" ORDER BY id", where.args, func(rows *sql.Rows) error {
+	err := r.query("SELECT id, time, "+strings.Join(termColumns[:], ", ")+" FROM events"+where.String()+" ORDER BY id", where.args, func(rows *sql.Rows) error {
 		err := rows.Scan(columns...)
 		for column, value := range values {
 			// Most values are those of the event before.

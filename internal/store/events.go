@@ -91,7 +91,7 @@ func (tx *Tx) Record(event wire.Event, details any) (err error) {
 
 func (r *Reader) events(where *filter, suffix string) ([]wire.Event, error) {
 	var events []wire.Event
-	err := each(r, "SELECT id, detail FROM events"+where.String()+suffix, where.args, func(rows *sql.Rows) error {
+	err := r.query("SELECT id, detail FROM events"+where.String()+suffix, where.args, func(rows *sql.Rows) error {
 		event, _, err := scanEvent(rows)
 		events = append(events, event)
 		return err

@@ -74,7 +74,7 @@ func (r *Reader) readPostings(column int, value string, from int64, step int) (n
 	hash, count := hashOf(value)>>offsetBits, 0
 	var block int64
 	var postings sql.RawBytes
-	err = each(r, "SELECT block, offsets FROM event_terms WHERE workspace_id = $1 AND term = $2 AND block <= $3 ORDER BY block DESC LIMIT $4",
+	err = r.query("SELECT block, offsets FROM event_terms WHERE workspace_id = $1 AND term = $2 AND block <= $3 ORDER BY block DESC LIMIT $4",
 		[]any{r.Workspace, termKey(column, value), from, step}, func(rows *sql.Rows) error {
 			err := rows.Scan(&block, &postings)
 			for end := len(postings); end >= 4; end -= 4 {

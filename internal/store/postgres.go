@@ -112,7 +112,7 @@ func (db *postgres) begin(ctx context.Context, tx *Tx) (transaction, error) {
 		if err = open.send(&batch); err == nil {
 			return open, nil
 		}
-		if errors.Is(err, errStalled) {
+		if errors.Is(err, errStalled) || errors.Is(err, pgx.ErrNoRows) {
 			break
 		}
 	}

@@ -99,7 +99,7 @@ func (r *Reader) oldEvents(before time.Time) (*eventBatch, error) {
 	var key, when int64
 	var values terms
 	stays := map[string]bool{}
-	err := each(r, "SELECT id, time, "+strings.Join(termColumns[:], ", ")+" FROM events"+where.String()+" ORDER BY id", where.args, func(rows *sql.Rows) error {
+	err := r.query("SELECT id, time, "+strings.Join(termColumns[:], ", ")+" FROM events"+where.String()+" ORDER BY id", where.args, func(rows *sql.Rows) error {
 		err := rows.Scan(&key, &when, &values[0], &values[1], &values[2], &values[3], &values[4])
 		number := key & maxEventNumber
 		old := number == batch.last+1 && number < batch.first+pruneBatch && when < micros(before)

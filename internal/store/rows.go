@@ -37,15 +37,10 @@ func (c jsonColumn) Scan(column any) error {
 	return json.Unmarshal(text, c.into)
 }
 
-// each runs a query and calls visit on each of its rows.
-func each(q querier, query string, args []any, visit func(*sql.Rows) error) error {
-	return q.query(query, args, visit)
-}
-
 // scanAll returns a value for each row of a query. columns says where in it the columns go.
 func scanAll[T any](q querier, query string, args []any, columns func(*T) []any) ([]T, error) {
 	var values []T
-	err := each(q, query, args, func(rows *sql.Rows) error {
+	err := q.query(query, args, func(rows *sql.Rows) error {
 		var value T
 		err := rows.Scan(columns(&value)...)
 		values = append(values, value)
@@ -57,7 +52,7 @@ func scanAll[T any](q querier, query string, args []any, columns func(*T) []any)
 // scanOne reads the one row of a query, or returns sql.ErrNoRows.
 func scanOne(q querier, query string, args []any, columns ...any) error {
 	found := false
-	err := each(q, query, args, func(rows *sql.Rows) error {
+	err := q.query(query, args, func(rows *sql.Rows) error {
 		found = true
 		return rows.Scan(columns...)
 	})

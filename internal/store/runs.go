@@ -37,7 +37,7 @@ func (tx *Tx) CountCall(run Run, toolKey string, at time.Time, eventID int64) er
 func (r *Reader) CallCount(run Run, toolGlob string, since time.Time, beforeEvent int64) (int, error) {
 	where := r.filter().and("root_key_id = ?", run.RootKeyID).equal("run", run.Name).and("time > ? AND event_id < ?", micros(since), beforeEvent)
 	total := 0
-	err := each(r, "SELECT tool_key, count(*) FROM run_calls"+where.String()+" GROUP BY tool_key", where.args, func(rows *sql.Rows) error {
+	err := r.query("SELECT tool_key, count(*) FROM run_calls"+where.String()+" GROUP BY tool_key", where.args, func(rows *sql.Rows) error {
 		var tool string
 		var count int
 		err := rows.Scan(&tool, &count)

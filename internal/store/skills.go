@@ -30,7 +30,7 @@ const selectSkills = "SELECT detail, id, version, deleted_at, reputation, sealed
 
 func (r *Reader) skills(where *filter, suffix string) ([]*Skill, error) {
 	var skills []*Skill
-	err := each(r, selectSkills+where.String()+suffix, where.args, func(rows *sql.Rows) error {
+	err := r.query(selectSkills+where.String()+suffix, where.args, func(rows *sql.Rows) error {
 		s := &Skill{}
 		err := rows.Scan(jsonColumn{s}, &s.Skill.ID, &s.Version, &s.DeletedAt, &s.Skill.Reputation, &s.SealedHeaders)
 		s.Skill.SetReputation(s.Skill.Reputation)

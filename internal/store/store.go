@@ -50,6 +50,7 @@ type dialect struct {
 
 type querier interface {
 	exec(query string, args ...any) (sql.Result, error)
+	// query calls visit on each row.
 	query(query string, args []any, visit func(*sql.Rows) error) error
 }
 
