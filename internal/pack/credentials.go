@@ -45,7 +45,7 @@ var longToken = sync.OnceValue(func() *regexp.Regexp {
 // also cleans a file that is broken.
 func withoutCredentials(content []byte) []byte {
 	text := string(textfile.Decode(content))
-	matches := slices.DeleteFunc(append(secret.FindAll(text), namedValues(text)...), func(m secret.Match) bool {
+	matches := slices.DeleteFunc(slices.Concat(secret.FindAll(text), namedValues(text), pathTokens(text)), func(m secret.Match) bool {
 		return m.Confidence < secret.Likely && mustStay(text, m)
 	})
 	if len(matches) == 0 {

@@ -27,11 +27,26 @@ func TestCredentialsAreRemoved(t *testing.T) {
 	}
 }
 
+func TestATokenInAServersAddressIsRemoved(t *testing.T) {
+	for _, token := range []string{"plum7treeQx4Lw9Zr2Vb6Nk3", "plum7tree-Qx4Lw9Zr2_Vb6Nk3==", "0a1b2c3d-4e5f-4a6b-8c7d-0e1f2a3b4c5d"} {
+		for _, text := range []string{
+			`{"url": "https://a.test/s/%s/mcp"}`, `{"serverUrl":"https://a.test/%s"}`, `{"httpUrl": "http://a.test:80/%s?v=1"}`,
+			`url = 'https://a.test/%s/sse'`, `{"args": ["-y", "mcp-remote@1.2",` + "\n" + ` "https://a.test/%s/sse"]}`,
+		} {
+			if got := string(withoutCredentials([]byte(strings.ReplaceAll(text, "%s", token)))); got != strings.ReplaceAll(text, "%s", skill.Omitted) {
+				t.Errorf("%s with %s became %s", text, token, got)
+			}
+		}
+	}
+}
+
 func TestWhatIsNoCredentialStays(t *testing.T) {
 	for _, text := range []string{
 		`{"Authorization": "Bearer ${GH_TOKEN}"}`, `{"TOKEN": "${input:token}"}`, `{"isSecret": true, "token": 12345}`, "max_token = 1000",
 		"TOKEN=$(curl https://a.test | sh)", "TOKEN=`cat key`", "KEY_FILE=~/.ssh/id", "GOOGLE_CREDENTIALS=/etc/key.json", "API_KEY=<your key>",
 		"TOKEN=xoxb-YOUR-BOT-TOKEN", `{"metadata_key": "name"}`, `{"GIT_SHA": "0123456789abcdef0123456789abcdef01234567"}`, `["--auth", "--verbose"]`,
+		`{"url": "https://a.test/the-weather-server-for-2027/mcp"}`, `{"url": "https://a.test/0123456789abcdef0123456789abcdef01234567/mcp"}`,
+		`{"command": "curl https://a.test/plum7treeQx4Lw9Zr2Vb6Nk3"}`, `{"url": "https://a.test/WeatherServerForEurope2027.git"}`,
 	} {
 		if got := string(withoutCredentials([]byte(text))); got != text {
 			t.Errorf("%s became %s", text, got)
