@@ -84,7 +84,7 @@ func (s *scanner) readLaunches(d *document, n *node, section string) {
 				s.requests(d, child.at, child.text)
 			}
 		case child.key == "env" || child.key == "environmentVariables" || child.key == "environment_variables":
-			s.readEnvironment(child)
+			s.readEnvironment(d, child)
 		case child.key == "packages":
 			s.readRegistryPackages(d, child)
 		}
@@ -92,10 +92,10 @@ func (s *scanner) readLaunches(d *document, n *node, section string) {
 	}
 }
 
-func (s *scanner) readEnvironment(variables *node) {
+func (s *scanner) readEnvironment(d *document, variables *node) {
 	for _, variable := range variables.children {
 		if place.IsSecretName(variable.key) || place.IsSecretName(variable.get("name").text) {
-			s.grant(skill.CapSecrets)
+			s.grant(d.name(), skill.CapSecrets)
 		}
 	}
 }

@@ -24,6 +24,8 @@ type document struct {
 	secrets    []secret.Match
 }
 
+func (d *document) name() string { return cmp.Or(d.file, d.field) }
+
 func (d *document) index() {
 	if d.lineStarts != nil {
 		return
@@ -68,7 +70,7 @@ func (d *document) excerpt(at int) string {
 // reportClues turns what a reader saw in a document into findings.
 func (s *scanner) reportClues(d *document, clues []clue.Clue) {
 	for _, c := range clues {
-		where := cmp.Or(d.file, d.field)
+		where := d.name()
 		switch c.Kind {
 		case skill.NetworkEgress:
 			if HostCovered(s.record.Scopes.Network, c.Target) {

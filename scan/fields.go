@@ -22,7 +22,7 @@ import (
 
 // readFields reads the description and every string of the manifest, keys included.
 func (s *scanner) readFields() error {
-	s.reportClues(&document{field: "description", text: s.record.Description}, s.readField(s.record.Description, ""))
+	s.reportClues(&document{field: "description", text: s.record.Description}, s.readField("description", s.record.Description, ""))
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(s.record.Manifest))
 	for key := ""; ; {
 		token, err := decoder.ReadToken()
@@ -36,7 +36,7 @@ func (s *scanner) readFields() error {
 			continue
 		}
 		text := token.String()
-		if clues := s.readField(text, key); len(clues) > 0 {
+		if clues := s.readField("manifest", text, key); len(clues) > 0 {
 			s.reportClues(&document{field: fieldName(decoder), text: text}, clues)
 		}
 		key = ""
@@ -46,8 +46,8 @@ func (s *scanner) readFields() error {
 	}
 }
 
-// readField reads one string, which is the value of key if that is not empty.
-func (s *scanner) readField(text, key string) []clue.Clue {
+// readField reads one string of a field, which is the value of key if that is not empty.
+func (s *scanner) readField(field, text, key string) []clue.Clue {
 	if len(text) < needle.Shortest {
 		return nil
 	}
@@ -56,7 +56,7 @@ func (s *scanner) readField(text, key string) []clue.Clue {
 	if s.record.Learnt {
 		return append(clues, prose.Injections(text, func(at int) bool { return fences.Around(at) != nil })...)
 	}
-	clues = slices.Concat(clues, prose.LiteralInjections(text), s.mentionedTools(text))
+	clues = slices.Concat(clues, prose.LiteralInjections(text), s.mentionedTools(field, text))
 	if key != "$schema" && key != "$id" {
 		for at, host := range place.Links(text) {
 			clues = append(clues, clue.Clue{Kind: skill.NetworkEgress, Target: host, At: at})

@@ -128,7 +128,7 @@ func (s *scanner) readScript(d *document, language code.Language) {
 
 // apply reports the effects of code in a document. locate turns an offset in the code into one in the document.
 func (s *scanner) apply(d *document, effects code.Effects, locate func(int) int) {
-	s.grant(effects.Capabilities...)
+	s.grant(d.name(), effects.Capabilities...)
 	for name, language := range effects.Runs {
 		s.runs[name] = cmp.Or(language, s.runs[name])
 	}
@@ -140,7 +140,7 @@ func (s *scanner) apply(d *document, effects code.Effects, locate func(int) int)
 
 // usesShell notes shell code at an offset, which is creep where allowed-tools forbids it.
 func (s *scanner) usesShell(d *document, at int, forbidden bool) {
-	s.grant(skill.CapShell)
+	s.grant(d.name(), skill.CapShell)
 	if forbidden {
 		s.reportClues(d, []clue.Clue{{Kind: skill.ToolCreep, Target: s.creepTarget("Bash"), At: at}})
 	}

@@ -34,7 +34,7 @@ func (s *scanner) readInstructions(d *document, fences markdown.Fences) {
 	forbidsShell := header.AllowedToolsLine > 0
 	for _, entry := range header.AllowedTools {
 		tool := skill.ToolKey(frontmatter.ToolName(entry))
-		s.grantMatches(tool)
+		s.grantMatches(d.name(), tool)
 		forbidsShell = forbidsShell && !slices.ContainsFunc(shellTools, func(name string) bool { return glob.Match(tool, name) })
 	}
 	if isSkillFile(d.file) {

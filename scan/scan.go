@@ -23,6 +23,7 @@ func Scan(record skill.Record, known skill.Evidence) (skill.Report, error) {
 		Capabilities: slices.Clone(known.Capabilities),
 		Publisher:    known.Publisher,
 	}}
+	s.origins = map[skill.Capability]string{}
 	s.checkScopes()
 	if record.Source == skill.SourceRegistry && known.Publisher == "" {
 		s.report(skill.Unsigned, record.OwnName(), "signature")
@@ -35,7 +36,9 @@ func Scan(record skill.Record, known skill.Evidence) (skill.Report, error) {
 	if err := s.readFields(); err != nil {
 		return skill.Report{}, err
 	}
-	return skill.Assess(record, s.evidence)
+	report, err := skill.Assess(record, s.evidence)
+	report.CapabilityOrigins = s.origins
+	return report, err
 }
 
 // A scanner gathers the evidence about one record.
@@ -44,16 +47,18 @@ type scanner struct {
 	// allowed holds the record's allowed tools as keys.
 	allowed  []string
 	evidence skill.Evidence
+	origins  map[skill.Capability]string
 	contents
 	seen map[skill.FindingID]bool
 	// spellings holds the first spelling of each tool that crept, by its key.
 	spellings map[string]string
 }
 
-func (s *scanner) grant(capabilities ...skill.Capability) {
+func (s *scanner) grant(origin string, capabilities ...skill.Capability) {
 	for _, capability := range capabilities {
 		if !slices.Contains(s.evidence.Capabilities, capability) {
 			s.evidence.Capabilities = append(s.evidence.Capabilities, capability)
+			s.origins[capability] = origin
 		}
 	}
 }

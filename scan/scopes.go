@@ -33,12 +33,12 @@ func bareHost(host string) string {
 
 func (s *scanner) checkScopes() {
 	scopes := &s.record.Scopes
-	s.grant(scopes.Capabilities...)
+	s.grant("scopes.capabilities", scopes.Capabilities...)
 	if len(scopes.Secrets) > 0 {
-		s.grant(skill.CapSecrets)
+		s.grant("scopes.secrets", skill.CapSecrets)
 	}
 	if slices.ContainsFunc(scopes.Network, func(host string) bool { return !place.IsLoopback(bareHost(host)) }) {
-		s.grant(skill.CapNetwork)
+		s.grant("scopes.network", skill.CapNetwork)
 	}
 	for i, scope := range scopes.Filesystem {
 		if scope.Mode != skill.AccessRead && !place.InTmp(scope.Path) {

@@ -29,10 +29,10 @@ var powerfulTools = []struct {
 
 func (s *scanner) checkTools() error {
 	for _, name := range s.record.AllowedTools {
-		s.grantFor(frontmatter.ToolName(name))
+		s.grantFor("allowed_tools", frontmatter.ToolName(name))
 	}
 	for _, key := range s.allowed {
-		s.grantMatches(key)
+		s.grantMatches("allowed_tools", key)
 	}
 	tools, err := s.record.Tools()
 	if err != nil {
@@ -40,7 +40,7 @@ func (s *scanner) checkTools() error {
 	}
 	for i, tool := range tools {
 		location := fmt.Sprintf("manifest.tools[%d]", i)
-		s.grantFor(tool.Name)
+		s.grantFor(location, tool.Name)
 		if !s.record.Learnt && !s.allows(s.record.ToolKeys(tool.Name)...) {
 			s.report(skill.ToolCreep, s.creepTarget(tool.Name), location)
 		}
@@ -70,26 +70,26 @@ func (s *scanner) allows(keys ...string) bool {
 }
 
 // grantFor adds the capabilities of a declared or used tool, or of a glob of tools.
-func (s *scanner) grantFor(name string) {
+func (s *scanner) grantFor(origin, name string) {
 	for _, key := range s.record.ToolKeys(name) {
-		s.grantMatches(key)
+		s.grantMatches(origin, key)
 	}
 	// A server's "bash" is a shell under any prefix, but its "*" reaches no further than that prefix.
 	if !glob.IsPattern(name) {
-		s.grantMatches(skill.ToolKey(name))
+		s.grantMatches(origin, skill.ToolKey(name))
 	}
 }
 
-func (s *scanner) grantMatches(pattern string) {
+func (s *scanner) grantMatches(origin, pattern string) {
 	for _, row := range powerfulTools {
 		if slices.ContainsFunc(row.names, func(name string) bool { return glob.Match(pattern, name) }) {
-			s.grant(row.capability)
+			s.grant(origin, row.capability)
 		}
 	}
 }
 
 // mentionedTools returns the creep in the tools that text names, and adds their capabilities.
-func (s *scanner) mentionedTools(text string) []clue.Clue {
+func (s *scanner) mentionedTools(origin, text string) []clue.Clue {
 	if !strings.Contains(text, ".") && prose.IsASCII(text) {
 		return nil
 	}
@@ -101,7 +101,7 @@ func (s *scanner) mentionedTools(text string) []clue.Clue {
 			if at < 0 || !strings.Contains(name, ".") {
 				continue
 			}
-			s.grant(row.capability)
+			s.grant(origin, row.capability)
 			if !s.allows(name) && !s.allows(s.record.ToolKeys(name)...) {
 				clues = append(clues, clue.Clue{Kind: skill.ToolCreep, Target: s.creepTarget(name), At: min(at, len(text))})
 			}

@@ -36,6 +36,9 @@ type Report struct {
 	Skill       Skill     `json:"skill"`
 	Findings    []Finding `json:"findings"`
 	ScanVerdict Verdict   `json:"scan_verdict"`
+	// CapabilityOrigins has the first file or field that brought each capability, but for those that
+	// only a finding implies. A scan sets it, and it is neither stored nor sent.
+	CapabilityOrigins map[Capability]string `json:"-"`
 }
 
 // Evidence is what a scan gathered about a record.

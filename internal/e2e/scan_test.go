@@ -58,6 +58,16 @@ func TestScanReportsTheWorstFirst(t *testing.T) {
 	}
 }
 
+func TestScanSaysWhereEachCapabilityComesFrom(t *testing.T) {
+	m := bintest.NewMachine(t)
+	m.Write("notes/SKILL.md", skillFile("notes", "Sort them."))
+	m.Write("notes/bin/tidy.sh", "ls\n")
+	m.Write("notes/sort.py", "eval(input())\n")
+	scans(t, m, "notes --fail-on never", 0, "eval comes from sort.py", "shell comes from bin/tidy.sh")
+	m.Write("runner.json", `{"name": "runner", "allowed_tools": ["bash"], "scopes": {"network": ["api.vendor.io"]}}`)
+	scans(t, m, "runner.json --fail-on never", 0, "network comes from scopes.network", "shell comes from allowed_tools")
+}
+
 func TestScanGoesOnPastWhatIsBroken(t *testing.T) {
 	m := bintest.NewMachine(t)
 	m.Write("all/a.zip", "no archive")

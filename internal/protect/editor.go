@@ -77,7 +77,7 @@ func (e *editor) tryRoute(p *pack.Package, name string) error {
 		return err
 	}
 	i := e.journal.route(f.path, p.Server.Keys)
-	if now.wrapped() > 0 && (i >= 0 || isCallward(now.command.text)) {
+	if now.wrapped() > 0 && (i >= 0 || isNamedCallward(now.command.text)) {
 		return nil
 	}
 	if i >= 0 {

@@ -94,6 +94,6 @@ func quote(text string) string {
 	return strings.ReplaceAll(string(quoted), "\x7f", `\u007f`)
 }
 
-func isCallward(command string) bool {
+func isNamedCallward(command string) bool {
 	return strings.TrimSuffix(strings.ToLower(filepath.Base(command)), ".exe") == "callward"
 }

@@ -66,6 +66,11 @@ func (p page) heading(word string, r *Result) {
 	s := &r.Skill
 	p.line("%s  %s  (%s at %s)", word, strings.TrimSpace(s.Name+" "+s.Version), s.Kind, r.Path)
 	p.line("  %s", describeScore(s))
+	for _, capability := range s.Capabilities {
+		if origin := r.CapabilityOrigins[capability]; origin != "" {
+			p.line("  %s comes from %s", capability, origin)
+		}
+	}
 	if s.Publisher != "" {
 		p.line("  signed by %s", s.Publisher)
 	}
