@@ -21,7 +21,7 @@ func (s *Store) CatchUp(ctx context.Context, workspace int64, counts func(toolKe
 	for first := max(head.LastEvent-catchUpEvents, 0) + 1; err == nil && first <= head.LastEvent; first += pruneBatch {
 		var calls []wire.Event
 		if calls, err = reader.callsThatRan(first, min(first+pruneBatch-1, head.LastEvent), counts); err == nil && len(calls) > 0 {
-			err = s.Submit(workspace, &Job{Run: func(tx *Tx) error { return tx.countCalls(calls) }})
+			err = s.yielding(ctx, workspace, func(tx *Tx) error { return tx.countCalls(calls) })
 		}
 	}
 	return func(tx *Tx) error {
