@@ -28,8 +28,8 @@ type Actor struct {
 // Event is one decision or one change.
 type Event struct {
 	ID      string    `json:"id,omitempty"`
-	Type    EventType `json:"type"`
-	Time    time.Time `json:"time"`
+	Type    EventType `json:"type,omitempty"`
+	Time    time.Time `json:"time,omitzero"`
 	Actor   Actor     `json:"actor"`
 	Message string    `json:"message,omitempty"`
 	Skill   string    `json:"skill,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -46,24 +47,25 @@ type EventRow struct {
 // EncodeEvent prepares an event for Append. A decision with no steps reads back with five that passed.
 func EncodeEvent(event wire.Event) (*EventRow, error) {
 	row := &EventRow{time: micros(event.Time), terms: termsOf(event.Type, event.Verdict, event.Tool, event.Skill, event.RunID)}
+	// These have columns of their own, in the same spelling.
+	event.Time, event.Type, event.Verdict, event.RunID = time.Time{}, "", "", ""
 	var err error
 	row.detail, err = json.Marshal(&event)
 	return row, err
 }
 
-func scanEvent(rows *sql.Rows) (wire.Event, int64, error) {
+func scanEvent(rows *sql.Rows) (wire.Event, error) {
 	var event wire.Event
 	var key int64
-	err := rows.Scan(&key, jsonColumn{&event})
-	number := key & maxEventNumber
-	event.ID = strconv.FormatInt(number, 10)
+	err := rows.Scan(&key, jsonColumn{&event}, timeColumn{&event.Time}, &event.Type, &event.Verdict, &event.RunID)
+	event.ID = strconv.FormatInt(key&maxEventNumber, 10)
 	if event.Type == wire.EventDecision && event.Steps == nil {
 		event.Steps = make([]wire.Step, len(wire.StepNames))
 		for i, name := range wire.StepNames {
 			event.Steps[i] = wire.Step{Name: name, Result: wire.Allow}
 		}
 	}
-	return event, number, err
+	return event, err
 }
 
 // Append adds an event to the transaction and returns its id. Ids count up in the order of commits.
@@ -91,8 +93,8 @@ func (tx *Tx) Record(event wire.Event, details any) (err error) {
 
 func (r *Reader) events(where *filter, suffix string) ([]wire.Event, error) {
 	var events []wire.Event
-	err := r.query("SELECT id, detail FROM events"+where.String()+suffix, where.args, func(rows *sql.Rows) error {
-		event, _, err := scanEvent(rows)
+	err := r.query("SELECT id, detail, time, type, verdict, run_id FROM events"+where.String()+suffix, where.args, func(rows *sql.Rows) error {
+		event, err := scanEvent(rows)
 		events = append(events, event)
 		return err
 	})
