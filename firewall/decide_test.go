@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/callward-dev/callward/firewall"
+	"github.com/callward-dev/callward/internal/seeded"
 	"github.com/callward-dev/callward/internal/strictjson"
 	"github.com/callward-dev/callward/policy"
 	"github.com/callward-dev/callward/skill"
@@ -193,7 +194,7 @@ func TestChangesGiveTheSnapshotThatBuildingAfreshDoes(t *testing.T) {
 		}
 		return all
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		snapshot, present := &firewall.Snapshot{}, map[string]*skill.Skill{}
 		for range rapid.IntRange(1, 12).Draw(t, "changes") {
 			name, change := names.Draw(t, "name"), firewall.Change{}

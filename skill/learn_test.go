@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 
+	"github.com/callward-dev/callward/internal/seeded"
 	"github.com/callward-dev/callward/scan"
 	"github.com/callward-dev/callward/skill"
 )
@@ -157,7 +158,7 @@ func TestAListingKeepsWhatTheOperatorWrote(t *testing.T) {
 }
 
 func TestNoListingLoosensAndNothingUnseenRuns(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		s := newLearntServer(t, rapid.SampledFrom([]skill.Source{skill.SourceBYOMCP, skill.SourceAutoDetected}).Draw(t, "source"), "")
 		latest := map[string]string{"a": described("a", "0")}
 		s.list(latest["a"])

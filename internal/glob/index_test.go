@@ -7,10 +7,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/callward-dev/callward/internal/glob"
+	"github.com/callward-dev/callward/internal/seeded"
 )
 
 func TestIndexAgreesWithTryingEveryPattern(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		patterns := rapid.SliceOfN(rapid.StringMatching(`[ab*.]{0,5}`), 0, 60).Draw(t, "patterns")
 		index := glob.NewIndex(patterns)
 		for _, name := range rapid.SliceOfN(rapid.StringMatching(`[ab.]{0,7}`), 10, 10).Draw(t, "names") {

@@ -8,10 +8,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/callward-dev/callward/internal/glob"
+	"github.com/callward-dev/callward/internal/seeded"
 )
 
 func TestMatchAgreesWithARegularExpression(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		pattern := rapid.StringOfN(rapid.SampledFrom([]rune("ab.**")), 0, 6, -1).Draw(t, "pattern")
 		expression := regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$")
 		for _, name := range rapid.SliceOfN(rapid.StringOfN(rapid.SampledFrom([]rune("ab.")), 0, 6, -1), 20, 20).Draw(t, "names") {

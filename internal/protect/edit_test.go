@@ -16,6 +16,7 @@ import (
 	"github.com/callward-dev/callward/internal/hook"
 	"github.com/callward-dev/callward/internal/local"
 	"github.com/callward-dev/callward/internal/pack"
+	"github.com/callward-dev/callward/internal/seeded"
 )
 
 // home is a machine whose settings are edited with no server.
@@ -309,7 +310,7 @@ func roundTrip(agent hook.Agent, text string) (added, removed string, err error)
 }
 
 func TestAnyLayoutSurvivesTheRoundTrip(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		gap := func() string {
 			return rapid.SampledFrom([]string{"", " ", "\n  ", " /* c */", " // c\n", "\n\n\t"}).Draw(t, "gap")
 		}

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/callward-dev/callward/internal/relay/relaytest"
+	"github.com/callward-dev/callward/internal/seeded"
 	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/wire"
 )
@@ -51,7 +52,7 @@ func TestSDKsReadRepliesSplitAtEveryByte(t *testing.T) {
 func TestParallelCallsAreDecidedOneByOne(t *testing.T) {
 	broken, malformed := relaytest.Call{Name: "broken", Arguments: `{"to":"LEAK"}`}, relaytest.Call{Name: "read", Arguments: `["LEAK"]`}
 	misnamed := relaytest.Call{Name: "read*", Arguments: `{"to":"LEAK"}`}
-	rapid.Check(t, func(rt *rapid.T) {
+	seeded.Check(t, func(rt *rapid.T) {
 		mode := modeNamed(rapid.SampledFrom([]string{"chat", "responses", "messages"}).Draw(rt, "dialect") + rapid.SampledFrom([]string{"", "-stream"}).Draw(rt, "stream"))
 		calls := rapid.SliceOfN(rapid.SampledFrom([]relaytest.Call{allowed, denied, held, sanitized, broken, malformed, misnamed}), 0, 6).Draw(rt, "calls")
 		var want []relaytest.Call

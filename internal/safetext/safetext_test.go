@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"pgregory.net/rapid"
+
+	"github.com/callward-dev/callward/internal/seeded"
 )
 
 func TestHiddenCharactersAreSpeltOut(t *testing.T) {
@@ -35,7 +37,7 @@ func TestCut(t *testing.T) {
 }
 
 func TestNothingHiddenIsLeftAndJSONKeepsItsValue(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		text := rapid.String().Draw(t, "text")
 		encoded, _ := json.Marshal(text)
 		shown := JSON(encoded)

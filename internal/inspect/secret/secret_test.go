@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/callward-dev/callward/internal/inspect/secret"
+	"github.com/callward-dev/callward/internal/seeded"
 )
 
 // noise stands for the random part of a credential, so that this file holds none whole.
@@ -113,7 +114,7 @@ func TestRedactJSON(t *testing.T) {
 
 func TestNoTokenSurvivesInAnyText(t *testing.T) {
 	pieces := []string{" ", "\n", "\"", "\\", "=", ":", "://", "@", "password", "Bearer ", "-u ", "é", "x", "-----BEGIN PRIVATE KEY-----", "'", "eyJ"}
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		filler := func() string {
 			return strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 8).Draw(t, "filler"), "")
 		}

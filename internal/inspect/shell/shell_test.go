@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/callward-dev/callward/internal/inspect/shell"
+	"github.com/callward-dev/callward/internal/seeded"
 )
 
 var env = shell.Env{Cwd: "/app", Home: "/home/dev"}
@@ -90,7 +91,7 @@ func TestALongLineIsRefusedBeforeItsTreeIsBuilt(t *testing.T) {
 func TestResolvedScriptListsWhatAShellRuns(t *testing.T) {
 	words := []string{"a", "b c", `"d e"`, `'f;g'`, `h\ i`, `""`, `j"k"'l'`, `$'m\x41'`, "{n,o}p", `"q\"r"`, `"$(echo s t)"`, "$(echo u v)", `\$w`, "x#y", "'$(z)'"}
 	frames := []string{"%s", "(%s)", "{ %s; }", "eval 'one; two'; %s", "if %s; then three; fi", "f() { %s; }; f", "four \"$(%s)\"", "case a in a) %s;; esac"}
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		script := "first"
 		for range rapid.IntRange(1, 4).Draw(t, "commands") {
 			command := "tool " + strings.Join(rapid.SliceOfN(rapid.SampledFrom(words), 0, 4).Draw(t, "words"), " ")
