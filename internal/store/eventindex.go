@@ -68,15 +68,26 @@ type blockIndex struct {
 	hours    tallies
 }
 
-func (r *Reader) readBlock(block int64) (*blockIndex, error) {
-	index := &blockIndex{block: block, postings: map[string][]byte{}, hours: tallies{}}
+// eachInBlock visits the key, time and terms of a block's events, oldest first. It reuses the terms.
+func (r *Reader) eachInBlock(block int64, visit func(key, when int64, values *terms)) error {
 	where := r.eventsBetween(block*blockSize, (block+1)*blockSize-1)
 	var key, when int64
-	var values, last, lastKeys terms
-	var hashes [len(termColumns)]uint32
+	var values terms
 	columns := []any{&key, &when, &values[0], &values[1], &values[2], &values[3], &values[4]}
-	err := r.query("SELECT id, time, "+strings.Join(termColumns[:], ", ")+" FROM events"+where.String()+" ORDER BY id", where.args, func(rows *sql.Rows) error {
-		err := rows.Scan(columns...)
+	return r.query("SELECT id, time, "+strings.Join(termColumns[:], ", ")+" FROM events"+where.String()+" ORDER BY id", where.args, func(rows *sql.Rows) error {
+		if err := rows.Scan(columns...); err != nil {
+			return err
+		}
+		visit(key, when, &values)
+		return nil
+	})
+}
+
+func (r *Reader) readBlock(block int64) (*blockIndex, error) {
+	index := &blockIndex{block: block, postings: map[string][]byte{}, hours: tallies{}}
+	var last, lastKeys terms
+	var hashes [len(termColumns)]uint32
+	err := r.eachInBlock(block, func(key, when int64, values *terms) {
 		for column, value := range values {
 			// Most values are those of the event before.
 			if value != last[column] {
@@ -89,7 +100,6 @@ func (r *Reader) readBlock(block int64) (*blockIndex, error) {
 		if kind, verdict, tool, skillName := values[0], values[1], values[2], values[3]; kind == string(wire.EventDecision) {
 			index.hours.count(when, wire.Verdict(verdict), tool, skillName)
 		}
-		return err
 	})
 	return index, err
 }

@@ -2,9 +2,7 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/callward-dev/callward/policy"
@@ -94,13 +92,9 @@ func (r *Reader) oldEvents(before time.Time) (*eventBatch, error) {
 		return nil, err
 	}
 	batch := &eventBatch{first: pruned + 1, last: pruned}
-	block := batch.first / blockSize
-	where := r.eventsBetween(block*blockSize, (block+1)*blockSize-1)
-	var key, when int64
-	var values terms
-	stays := map[string]bool{}
-	err := r.query("SELECT id, time, "+strings.Join(termColumns[:], ", ")+" FROM events"+where.String()+" ORDER BY id", where.args, func(rows *sql.Rows) error {
-		err := rows.Scan(&key, &when, &values[0], &values[1], &values[2], &values[3], &values[4])
+	stays, full := map[string]bool{}, false
+	err := r.eachInBlock(batch.first/blockSize, func(key, when int64, values *terms) {
+		full = (key+1)%blockSize == 0
 		number := key & maxEventNumber
 		old := number == batch.last+1 && number < batch.first+pruneBatch && when < micros(before)
 		if old {
@@ -110,11 +104,10 @@ func (r *Reader) oldEvents(before time.Time) (*eventBatch, error) {
 			term := termKey(column, value)
 			stays[term] = stays[term] || !old || values[0] != string(wire.EventDecision)
 		}
-		return err
 	})
 	for term, kept := range stays {
 		// A block that is not full yet may still get more of the term.
-		if !kept && (key+1)%blockSize == 0 {
+		if !kept && full {
 			batch.orphans = append(batch.orphans, term)
 		}
 	}
