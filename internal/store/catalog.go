@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/callward-dev/callward/skill"
 )
@@ -37,7 +36,7 @@ func (r *Reader) Summaries(ids ...int64) ([]skill.Skill, error) {
 	for i, id := range ids {
 		args[i], places[id] = id, i
 	}
-	where := r.filter().and("deleted_at = 0 AND id IN (?"+strings.Repeat(", ?", len(ids)-1)+")", args...)
+	where := r.filter().and("deleted_at = 0").among("id", args)
 	skills, err := scanAll(r, "SELECT summary, id, reputation FROM skills"+where.String(), where.args,
 		func(s *skill.Skill) []any { return []any{jsonColumn{s}, &s.ID, &s.Reputation} })
 	for i := range skills {

@@ -3,7 +3,6 @@ package store
 import (
 	"database/sql"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -128,7 +127,7 @@ func (r *Reader) eventsNumbered(numbers []int64) ([]wire.Event, error) {
 	for i, number := range numbers {
 		keys[i] = r.eventKey(number)
 	}
-	return r.events((&filter{}).and("id IN (?"+strings.Repeat(", ?", len(keys)-1)+")", keys...), " ORDER BY id DESC")
+	return r.events((&filter{}).among("id", keys), " ORDER BY id DESC")
 }
 
 // EventsAfter returns up to limit events that follow an id, oldest first. With types, only those count.
@@ -140,7 +139,7 @@ func (r *Reader) EventsAfter(id int64, limit int, types ...wire.EventType) ([]wi
 		for i, kind := range types {
 			values[i] = string(kind)
 		}
-		where.and("type IN (?"+strings.Repeat(", ?", len(types)-1)+")", values...)
+		where.among("type", values)
 	}
 	return r.events(where, " ORDER BY id LIMIT "+strconv.Itoa(limit))
 }

@@ -4,7 +4,6 @@ import (
 	"database/sql"
 	"encoding/binary"
 	"slices"
-	"strings"
 
 	"github.com/callward-dev/callward/wire"
 )
@@ -38,7 +37,7 @@ func (r *Reader) eventsMatching(wanted terms, numbers []int64) ([]wire.Event, er
 	for i, number := range numbers {
 		keys[i] = r.eventKey(number)
 	}
-	where := (&filter{}).and("id IN (?"+strings.Repeat(", ?", len(keys)-1)+")", keys...)
+	where := (&filter{}).among("id", keys)
 	for column, value := range wanted {
 		where.equal(termColumns[column], value)
 	}

@@ -109,6 +109,11 @@ func (f *filter) equal(column, value string) *filter {
 	return f
 }
 
+// among adds the condition that a column has one of the values, of which there must be some.
+func (f *filter) among(column string, values []any) *filter {
+	return f.and(column+" IN (?"+strings.Repeat(", ?", len(values)-1)+")", values...)
+}
+
 func (f *filter) String() string { return f.clause.String() }
 
 // pager reads one page of a list that is ordered by a number.
