@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/callward-dev/callward/internal/agents"
 	"github.com/callward-dev/callward/internal/plumbing/textfile"
@@ -56,8 +57,11 @@ func (s *search) location(where location, machine Machine) {
 			}
 			s.geminiExtensions(at, repositories)
 		}
-		s.isInstalled = true
-		_ = s.root(at)
+		// Several agents read one folder, and the home folder is also above most projects.
+		if !slices.Contains(s.found.searched, at.path) {
+			s.found.searched, s.isInstalled = append(s.found.searched, at.path), true
+			_ = s.root(at)
+		}
 	}
 }
 

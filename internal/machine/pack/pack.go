@@ -89,8 +89,10 @@ type Found struct {
 	// OnFind, if set, is given each package at once, which may be loaded while the search goes on.
 	OnFind func(Package)
 
-	seen    map[packageKey]bool
-	closers []io.Closer
+	seen map[packageKey]bool
+	// searched holds the agents' folders of packages that have been gone through.
+	searched []string
+	closers  []io.Closer
 }
 
 // Close removes what was downloaded or unpacked.

@@ -214,6 +214,16 @@ func TestInstalled(t *testing.T) {
 	}
 }
 
+func TestAFolderOfSkillsIsSearchedOnce(t *testing.T) {
+	home, looks := files{".agents/skills/notes/SKILL.md": notes}.write(t), 0
+	found := &Found{Shallow: true, PassOver: func(string) bool { looks++; return false }}
+	must(t, found.SearchInstalled(t.Context(), Machine{Env: agents.Env{Home: home}}))
+	must(t, found.SearchInstalled(t.Context(), Machine{Env: agents.Env{Project: home}}))
+	if got := summary(found); got != "skill notes private" || looks != 1 {
+		t.Errorf("got %q after %d looks", got, looks)
+	}
+}
+
 func TestServerDigestIgnoresLayoutCredentialsAndGuard(t *testing.T) {
 	load := func(name, config string) string { return digest(t, loadOne(t, files{name: config}.write(t))) }
 	want := load(".mcp.json", `{"gh": {"command": "gh", "env": {"GH_TOKEN": "first-one"}}}`)
