@@ -48,7 +48,8 @@ func (b *bench) auditOn(database, unlogged string, newData func() []string) {
 		small verification
 	}{{"on " + database, data, ours.verify(data...)}, {"in an export from " + database, []string{exportFile}, ours.verify(exportFile)}}
 
-	rates := b.alternate(withLog.rate, without.rate)
+	// Single rounds differ by more than the target allows.
+	rates := b.alternateFor(5**rounds, withLog.rate, without.rate)
 	b.expect(must(ours.admin.LogStatus(b.ctx)).Signed > int64(withLog.requests) && must(other.admin.LogStatus(b.ctx)).Signed == 0, "the wrong side signed")
 	b.compare("requests with the audit log, on "+database, perSecond, rates[0], "without", rates[1], atLeast(0.95))
 	b.compare("the server's processor time for each, on "+database, seconds, withLog.cost(), "without", without.cost(), target{})

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -313,17 +314,41 @@ func TestSigningVouchesForNothingThatWasDoneToWaitingEvents(t *testing.T) {
 			"forged":  "UPDATE events SET stamp = (SELECT stamp FROM events WHERE id = $1 - 1) WHERE id = $1",
 			"moved":   "UPDATE events SET id = id + 1000000000 WHERE id = $1",
 		} {
-			s := open.node(t)
-			l := &testLog{s, t, newWorkspace(t, s, name)}
-			l.add(agedEvents(5, 0, 0)...)
-			l.exec(statement, l.key(3))
-			l.sign()
-			expectFault(t, verifyFile(t, l.export(), proof.Options{}), 3, "")
-			// The log goes on.
-			l.add(agedEvents(1, 0, 0)...)
-			_, err := l.ProveEvent(t.Context(), l.workspace, 5)
-			check(t, err)
+			writer := open.node(t)
+			for i, signer := range []*Store{writer, open.node(t)} {
+				l := &testLog{writer, t, newWorkspace(t, writer, fmt.Sprint(name, i))}
+				l.add(agedEvents(5, 0, 0)...)
+				l.exec(statement, l.key(3))
+				l.Store = signer
+				l.sign()
+				expectFault(t, verifyFile(t, l.export(), proof.Options{}), 3, "")
+				// The log goes on. A writer may sign what it wrote, and then it is as if the damage had come later.
+				l.add(agedEvents(1, 0, 0)...)
+				l.sign()
+				if signer != writer {
+					_, err := l.ProveEvent(t.Context(), l.workspace, 5)
+					check(t, err)
+				}
+			}
 		}
+	})
+}
+
+func TestTheLogIsWholeWhicheverNodeWritesAndWhicheverSigns(t *testing.T) {
+	onBoth(t, func(t *testing.T, open opener) {
+		l, random := newTestLog(t, open), rand.New(rand.NewPCG(1, 2)) //nolint:gosec // a repeatable order
+		nodes := []*Store{l.Store, l.Store, l.Store, open.node(t)}
+		for range 150 {
+			if l.Store = nodes[random.IntN(len(nodes))]; random.IntN(4) == 0 {
+				l.sign()
+			} else {
+				l.add(agedEvents(1+random.IntN(6), 0, random.IntN(4))...)
+			}
+		}
+		l.Store = nodes[0]
+		l.sign()
+		l.add(agedEvents(signBatch+3, 0, 1000)...)
+		l.expectWhole(l.keep())
 	})
 }
 

@@ -40,6 +40,7 @@ type eventLog struct {
 	takenIn int64
 	// highest is the largest checkpoint that it has seen.
 	highest atomic.Int64
+	fresh   freshLeaves
 	// exporting is full during an export, so that one workspace's slow readers do not take every snapshot.
 	exporting chan struct{}
 }
@@ -124,7 +125,7 @@ func (s *Store) stampEvents(tx *Tx) error {
 		return err
 	}
 	var buffer [1024]byte
-	record := buffer[:0]
+	record, leaves := buffer[:0], make([]proof.Leaf, 0, len(tx.events))
 	for _, row := range tx.events {
 		lasting, err := tx.isLasting(row.keeping)
 		if err != nil {
@@ -134,6 +135,10 @@ func (s *Store) stampEvents(tx *Tx) error {
 		record = proof.AppendRecord(record[:0], number, row.time, lasting, &row.terms, row.detail)
 		stamp := log.key.Tag(proof.NewStamp(record, lasting), number, row.time)
 		row.stamp = stamp.Bytes()
+		leaves = append(leaves, stamp.Leaf(number, row.time, 0))
+	}
+	if tx.dialect.isInProcess {
+		tx.committed = func() { log.fresh.add(leaves) }
 	}
 	return nil
 }

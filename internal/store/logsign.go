@@ -158,7 +158,15 @@ func (s *signing) read(r *Reader, last int64) error {
 			extend(gap)
 		}
 	}
-	count, where := 0, r.eventsBetween(s.from+1, last)
+	fresh := s.log.fresh.take(s.from+1, min(last, s.from+signBatch))
+	for _, leaf := range fresh {
+		leaf.LastLasting = max(leaf.LastLasting, s.tree.Last.LastLasting)
+		extend(proof.SpanOf(leaf))
+	}
+	if len(fresh) == signBatch {
+		return nil
+	}
+	count, where := 0, r.eventsBetween(s.tree.Size()+1, last)
 	err := r.query("SELECT id, time, stamp FROM events"+where.String()+" ORDER BY id LIMIT "+strconv.Itoa(signBatch), where.args, func(rows *sql.Rows) error {
 		if err := rows.Scan(&key, &storedTime, &stored); err != nil {
 			return err

@@ -49,7 +49,8 @@ type sqliteWriter struct {
 }
 
 var sqliteDialect = dialect{
-	goose: goose.DialectSQLite3,
+	goose:       goose.DialectSQLite3,
+	isInProcess: true,
 	types: []string{
 		"{{identity}}", "INTEGER PRIMARY KEY AUTOINCREMENT", "{{row_key}}", "INTEGER PRIMARY KEY",
 		"{{clustered}}", " WITHOUT ROWID", "BYTEA", "BLOB",

@@ -60,6 +60,9 @@ type dialect struct {
 	setNextID string
 	// awaitDisk, if there is one, makes the commit wait for the disk whatever the settings.
 	awaitDisk string
+	// isInProcess says that no commit is lost while this process lives. A database server may crash and give
+	// the numbers of its last events to others.
+	isInProcess bool
 }
 
 // maxSnapshots is how many long reads may run at once. They have connections of their own, so that

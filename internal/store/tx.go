@@ -30,6 +30,8 @@ type Tx struct {
 	savedRuns  map[RunKey]bool
 	lastEvent  int64
 	events     []*EventRow
+	// committed, if set, is called after the commit.
+	committed func()
 }
 
 // headQuery must start after the lock is taken, to see what came before.
@@ -102,6 +104,9 @@ func (s *Store) transact(ctx context.Context, workspace int64, durable bool, bod
 	}
 	if err := open.commit(tx.events); err != nil {
 		return failed(err)
+	}
+	if tx.committed != nil {
+		tx.committed()
 	}
 	if tx.bumped {
 		for _, notify := range s.changed {
