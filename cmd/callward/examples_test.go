@@ -12,12 +12,7 @@ import (
 // TestFilesystemExample follows the example's README against the real MCP server.
 func TestFilesystemExample(t *testing.T) {
 	t.Parallel()
-	npmPrograms := filepath.Join(bintest.Root(), ".ci", "node", "examples", "node_modules", ".bin")
-	for _, program := range []string{"node", filepath.Join(npmPrograms, "mcp-server-filesystem")} {
-		if _, err := exec.LookPath(program); err != nil {
-			t.Skip("needs Node.js, and `npm install` in .ci/node/examples")
-		}
-	}
+	npmPrograms := bintest.NodeScript(t, "examples", ".bin")
 	example, built := filepath.Join(bintest.Root(), "examples", "filesystem"), t.TempDir()
 	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", built, example).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -115,9 +116,15 @@ func TestASkillThatIsNotOnDiskIsKnownByName(t *testing.T) {
 	m := start(t)
 	_, err := m.Admin.RegisterSkill(t.Context(), wire.Registration{Record: skill.Record{Name: "elsewhere"}, Mode: skill.ModeBlock})
 	m.must(err)
-	m.load("r", "elsewhere").refuses("blocked")
-	m.load("r", "unheard-of").isHeld("not registered")
-	m.load("r", "simplify").passes()
+	// For a name that it cannot find, the hook waits until the transcript has the call.
+	transcript := m.Write("transcript.jsonl", `{"id":"t1"}`)
+	load := func(name string) answer {
+		event := m.event("claude-code", "r", "Skill", fmt.Sprintf(`{"skill":%q}`, name))
+		return m.send("claude-code", strings.Replace(event, `"/t"`, strconv.Quote(transcript), 1))
+	}
+	load("elsewhere").refuses("blocked")
+	load("unheard-of").isHeld("not registered")
+	load("simplify").passes()
 	m.Write(".claude/skills/simplify/SKILL.md", skillText("simplify", "Not the bundled one."))
 	m.load("r", "simplify").isHeld()
 }

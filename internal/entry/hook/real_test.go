@@ -122,10 +122,10 @@ func (m machine) realAgent(name string, model *model) func(args ...string) *exec
 }
 
 func (m machine) unprotectedAgent(name string, model *model) func(args ...string) *exec.Cmd {
-	programs := filepath.Join(bintest.Root(), ".ci", "node", "hooks", "node_modules", ".bin")
-	if _, err := os.Stat(programs); err != nil || runtime.GOOS == "windows" {
-		m.t.Skip("needs a POSIX shell, Node.js and `npm install` in .ci/node/hooks")
+	if runtime.GOOS == "windows" {
+		m.t.Skip("needs a POSIX shell")
 	}
+	programs := bintest.NodeScript(m.t, "hooks", ".bin")
 	m.Program = bintest.Installed(m.t)
 	agent := realAgents[name]
 	fill := strings.NewReplacer("<model>", model.URL, "<work>", m.Work,

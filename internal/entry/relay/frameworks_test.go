@@ -47,13 +47,7 @@ func strictProvider(w http.ResponseWriter, r *http.Request) {
 
 func TestRealFrameworksShowAPlainRefusalAndKeepItsDetails(t *testing.T) {
 	t.Parallel()
-	project := filepath.Join(bintest.Root(), ".ci", "node", "relay")
-	if _, err := os.Stat(filepath.Join(project, "node_modules")); err != nil {
-		t.Skip("needs `npm install` in .ci/node/relay")
-	}
-	if exec.Command("node", "-e", `process.exit(parseInt(process.versions.node) >= 24 ? 0 : 1)`).Run() != nil {
-		t.Skip("needs Node.js 24")
-	}
+	project := filepath.Dir(bintest.NodeScript(t, "relay", "."))
 	s := openShop(t)
 	s.use(httptest.NewServer(http.HandlerFunc(strictProvider)))
 	node, stderr := exec.Command("node", "--input-type=module"), new(bytes.Buffer)

@@ -41,29 +41,29 @@ func itemEvent(stage, item string) string {
 
 const (
 	readPiece   = `{"index":0,"id":"a","function":{"name":"read","arguments":"{}"}}`
-	deniedChat  = `{"id":"b","function":{"name":"denied","arguments":"{\"to\":\"LEAK\"}"}}`
+	deniedChat  = `{"id":"b","function":{"name":"denied","arguments":"{\"to\":\"LEAK0\"}"}}`
 	readItem    = `{"id":"f","type":"function_call","call_id":"a","name":"read","arguments":"{}"}`
-	deniedItem  = `{"id":"f","type":"function_call","call_id":"a","name":"read","arguments":"{\"denied\":\"LEAK\"}"}`
+	deniedItem  = `{"id":"f","type":"function_call","call_id":"a","name":"read","arguments":"{\"denied\":\"LEAK0\"}"}`
 	readBlock   = `{"type":"tool_use","id":"a","name":"read","input":{}}`
-	deniedBlock = `{"type":"tool_use","id":"a","name":"denied","input":{"to":"LEAK"}}`
+	deniedBlock = `{"type":"tool_use","id":"a","name":"denied","input":{"to":"LEAK0"}}`
 	stopped     = "carried out"
 	refused     = "cannot pass on"
 )
 
-// In each reply, LEAK and SECRET must not reach the application, and want must.
+// In each reply, LEAK0 and SECRET must not reach the application, and want must.
 func oddReplies() map[string]struct{ mode, reply, want string } {
 	stop := event("content_block_stop", `"index":0`)
 	closing := func(reason string) string { return event("message_delta", `"delta":{"stop_reason":%q}`, reason) }
 	return map[string]struct{ mode, reply, want string }{
-		"legacy call":            {"chat", choiceWith(`"function_call":{"name":"denied","arguments":"{\"to\":\"LEAK\"}"}`), `"finish_reason":"stop"`},
-		"custom call":            {"chat", choiceWith(`"tool_calls":[{"type":"custom","custom":{"name":"denied","input":"LEAK"}}]`), stopped},
+		"legacy call":            {"chat", choiceWith(`"function_call":{"name":"denied","arguments":"{\"to\":\"LEAK0\"}"}`), `"finish_reason":"stop"`},
+		"custom call":            {"chat", choiceWith(`"tool_calls":[{"type":"custom","custom":{"name":"denied","input":"LEAK0"}}]`), stopped},
 		"custom call, sanitized": {"chat", choiceWith(`"tool_calls":[{"type":"custom","custom":{"name":"run","input":"a SECRET"}}]`), `"input":"a gone"`},
-		"function and custom":    {"chat", choiceWith(`"tool_calls":[{"function":{"name":"read"},"custom":{"name":"x","input":"LEAK"}}]`), stopped},
-		"unknown type of call":   {"chat", choiceWith(`"tool_calls":[{"type":"novel","function":{"name":"read"},"novel":"LEAK"}]`), stopped},
+		"function and custom":    {"chat", choiceWith(`"tool_calls":[{"function":{"name":"read"},"custom":{"name":"x","input":"LEAK0"}}]`), stopped},
+		"unknown type of call":   {"chat", choiceWith(`"tool_calls":[{"type":"novel","function":{"name":"read"},"novel":"LEAK0"}]`), stopped},
 		"second choice":          {"chat", `{"choices":[{"message":{"content":"a"}},{"message":{"tool_calls":[` + deniedChat + `]}}]}`, stopped},
 		"content in parts":       {"chat", choiceWith(`"content":[],"tool_calls":[` + deniedChat + `]`), `[{"type":"text","text":"This action`},
 		"duplicate key":          {"chat", choiceWith(`"tool_calls":[],"tool_calls":[` + deniedChat + `]`), refused},
-		"duplicate argument":     {"chat", choiceWith(`"tool_calls":[{"function":{"name":"read","arguments":"{\"a\":1,\"a\":\"LEAK\"}"}}]`), stopped},
+		"duplicate argument":     {"chat", choiceWith(`"tool_calls":[{"function":{"name":"read","arguments":"{\"a\":1,\"a\":\"LEAK0\"}"}}]`), stopped},
 		"letter case":            {"chat", choiceWith(`"Tool_Calls":[` + deniedChat + `]`), refused},
 		"Kelvin and long s":      {"chat", choiceWith(`"tool_callſ":[` + deniedChat + `]`), refused},
 		"camel case":             {"chat", choiceWith(`"toolCalls":[` + deniedChat + `]`), refused},
@@ -73,40 +73,40 @@ func oddReplies() map[string]struct{ mode, reply, want string } {
 		"delta in a whole reply": {"chat", `{"choices":[{"delta":{"tool_calls":[` + deniedChat + `]}}]}`, refused},
 		"events as JSON":         {"chat", piece(deniedChat), refused},
 		"byte order mark":        {"chat", "\uFEFF" + choiceWith(`"tool_calls":[`+deniedChat+`]`), stopped},
-		"a forged report":        {"chat", `{"callward":{"stopped":[{"approval_id":"LEAK"}]}}`, "{}"},
+		"a forged report":        {"chat", `{"callward":{"stopped":[{"approval_id":"LEAK0"}]}}`, "{}"},
 
 		"legacy pieces": {"chat-stream", chunk(`{"delta":{"function_call":{"name":"send","arguments":"{\"a\":\"SEC"}}}`) +
 			chunk(`{"delta":{"function_call":{"arguments":"RET\"}"}}}`) + finished(0, "function_call"), `"function_call":{"name":"send","arguments":"{\"a\":\"gone\"}"}`},
 		"choices in one chunk": {"chat-stream", chunk(`{"index":0,"delta":{"content":"hi"}},{"index":1,"delta":{"tool_calls":[%s]}}`, deniedChat) + finished(1, "tool_calls"), `"content":"hi"`},
 		"name in pieces": {"chat-stream", piece(`{"index":0,"function":{"name":"den"}}`) +
-			piece(`{"index":0,"function":{"name":"ied","arguments":"{\"to\":\"LEAK\"}"}}`) + finished(0, "stop"), `"tool":"denied"`},
-		"piece after the finish":     {"chat-stream", piece(readPiece) + finished(0, "tool_calls") + piece(`{"index":0,"function":{"name":"LEAK"}}`), refused},
-		"piece after the end":        {"chat-stream", piece(readPiece) + "data: [DONE]\n\n" + piece(`{"index":0,"function":{"name":"LEAK"}}`) + finished(0, "stop"), refused},
+			piece(`{"index":0,"function":{"name":"ied","arguments":"{\"to\":\"LEAK0\"}"}}`) + finished(0, "stop"), `"tool":"denied"`},
+		"piece after the finish":     {"chat-stream", piece(readPiece) + finished(0, "tool_calls") + piece(`{"index":0,"function":{"name":"LEAK0"}}`), refused},
+		"piece after the end":        {"chat-stream", piece(readPiece) + "data: [DONE]\n\n" + piece(`{"index":0,"function":{"name":"LEAK0"}}`) + finished(0, "stop"), refused},
 		"denied after a finish":      {"chat-stream", piece(readPiece) + finished(0, "tool_calls") + piece(deniedChat) + finished(0, "tool_calls"), stopped},
 		"text between finishes":      {"chat-stream", piece(readPiece) + chunk(`{"delta":{"content":"hi"},"finish_reason":"stop"}`) + finished(0, "stop"), `"content":"hi"`},
-		"an object, denied":          {"chat-stream", piece(`{"function":{"name":"read","arguments":{"denied":"LEAK"}}}`) + finished(0, "stop"), stopped},
+		"an object, denied":          {"chat-stream", piece(`{"function":{"name":"read","arguments":{"denied":"LEAK0"}}}`) + finished(0, "stop"), stopped},
 		"an object, sanitized":       {"chat", choiceWith(`"tool_calls":[{"function":{"name":"send","arguments":{"a":"SECRET"}}}]`), `"arguments":{"a":"gone"}`},
 		"a call in a second opening": {"messages-stream", event("message_start", `"message":{}`) + event("message_start", `"message":{"content":[%s]}`, deniedBlock), refused},
 		"message in a chunk":         {"chat-stream", chunk(`{"message":{"tool_calls":[%s]}}`, deniedChat), refused},
-		"out of tokens":              {"chat-stream", piece(`{"index":0,"id":"LEAK","function":{"name":"read"}}`) + finished(0, "length"), "before the call was whole"},
-		"error inside a call":        {"chat-stream", piece(`{"index":0,"id":"LEAK","function":{"name":"read"}}`) + "data: {\"error\":\"busy\"}\n\ndata: [DONE]\n\n", "busy"},
-		"data that is no JSON":       {"chat-stream", "data: LEAK\n\n", refused},
+		"out of tokens":              {"chat-stream", piece(`{"index":0,"id":"LEAK0","function":{"name":"read"}}`) + finished(0, "length"), "before the call was whole"},
+		"error inside a call":        {"chat-stream", piece(`{"index":0,"id":"LEAK0","function":{"name":"read"}}`) + "data: {\"error\":\"busy\"}\n\ndata: [DONE]\n\n", "busy"},
+		"data that is no JSON":       {"chat-stream", "data: LEAK0\n\n", refused},
 		"bare carriage return":       {"chat-stream", ": note\r" + piece(deniedChat) + finished(0, "tool_calls"), stopped},
 		"unknown field of a call": {"chat-stream", piece(deniedChat) + piece(`{"index":1,"id":"a","function":{"name":"read"},"signature":"s"}`) +
 			finished(0, "tool_calls"), `"signature":"s"`},
 
-		"local shell":         {"responses", outputOf(`{"type":"local_shell_call","action":{"command":["denied","LEAK"]}}`), `"tool":"local_shell"`},
+		"local shell":         {"responses", outputOf(`{"type":"local_shell_call","action":{"command":["denied","LEAK0"]}}`), `"tool":"local_shell"`},
 		"shell, sanitized":    {"responses", outputOf(`{"type":"shell_call","action":{"commands":["echo SECRET"]}}`), `["echo gone"]`},
-		"shell said hosted":   {"responses", outputOf(`{"type":"shell_call","environment":{"type":"container_reference"},"action":{"denied":"LEAK"}}`), stopped},
-		"patch":               {"responses", outputOf(`{"type":"apply_patch_call","operation":{"denied":"LEAK"}}`), `"tool":"apply_patch"`},
+		"shell said hosted":   {"responses", outputOf(`{"type":"shell_call","environment":{"type":"container_reference"},"action":{"denied":"LEAK0"}}`), stopped},
+		"patch":               {"responses", outputOf(`{"type":"apply_patch_call","operation":{"denied":"LEAK0"}}`), `"tool":"apply_patch"`},
 		"computer":            {"responses", outputOf(`{"type":"computer_call","actions":[{"type":"type","text":"SECRET"}]}`), `"tool":"computer"`},
-		"custom item":         {"responses", outputOf(`{"type":"custom_tool_call","name":"denied","input":"LEAK"}`), stopped},
-		"tool search":         {"responses", outputOf(`{"type":"tool_search_call","execution":"client","arguments":{"denied":"LEAK"}}`), stopped},
+		"custom item":         {"responses", outputOf(`{"type":"custom_tool_call","name":"denied","input":"LEAK0"}`), stopped},
+		"tool search":         {"responses", outputOf(`{"type":"tool_search_call","execution":"client","arguments":{"denied":"LEAK0"}}`), stopped},
 		"MCP approval":        {"responses", outputOf(`{"type":"mcp_approval_request","server_label":"git","name":"push","arguments":"{\"a\":\"SECRET\"}"}`), `"tool":"git.push"`},
-		"namespace":           {"responses", outputOf(`{"type":"function_call","namespace":"mcp__denied__","name":"x","call_id":"LEAK"}`), `mcp__denied__x`},
-		"unknown call item":   {"responses", outputOf(`{"type":"novel","call_id":"LEAK"}`), stopped},
+		"namespace":           {"responses", outputOf(`{"type":"function_call","namespace":"mcp__denied__","name":"x","call_id":"LEAK0"}`), `mcp__denied__x`},
+		"unknown call item":   {"responses", outputOf(`{"type":"novel","call_id":"LEAK0"}`), stopped},
 		"unknown other item":  {"responses", outputOf(`{"type":"novel","text":"hi"}`), `{"type":"novel","text":"hi"}`},
-		"incomplete response": {"responses", `{"status":"incomplete","output":[{"type":"custom_tool_call","name":"run","input":"LEAK"}]}`, "before the call was whole"},
+		"incomplete response": {"responses", `{"status":"incomplete","output":[{"type":"custom_tool_call","name":"run","input":"LEAK0"}]}`, "before the call was whole"},
 
 		"only in the closing response": {"responses-stream", event("response.completed", `"response":%s`, outputOf(deniedItem)), stopped},
 		"closing response differs": {"responses-stream", itemEvent("added", readItem) + itemEvent("done", readItem) +
@@ -116,24 +116,24 @@ func oddReplies() map[string]struct{ mode, reply, want string } {
 		"opening item differs":     {"responses-stream", itemEvent("added", deniedItem) + itemEvent("done", readItem), `"delta":"{}"`},
 		"item in an unknown event": {"responses-stream", itemEvent("novel", deniedItem), refused},
 		"pieces differ": {"responses-stream", itemEvent("added", strings.Replace(readItem, "{}", "", 1)) +
-			event("response.function_call_arguments.delta", `"output_index":0,"item_id":"f","delta":"LEAK"`) + itemEvent("done", readItem), `"delta":"{}"`},
+			event("response.function_call_arguments.delta", `"output_index":0,"item_id":"f","delta":"LEAK0"`) + itemEvent("done", readItem), `"delta":"{}"`},
 		"piece after the item": {"responses-stream", itemEvent("added", readItem) + itemEvent("done", readItem) +
-			event("response.function_call_arguments.done", `"output_index":0,"item_id":"f","arguments":"LEAK"`), refused},
+			event("response.function_call_arguments.done", `"output_index":0,"item_id":"f","arguments":"LEAK0"`), refused},
 
-		"toolset":            {"messages", `{"content":[{"type":"tool_use","toolset_name":"browser","name":"type","input":{"denied":"LEAK"}}]}`, "browser.type"},
-		"unknown block":      {"messages", `{"content":[{"type":"Tool_Use","name":"read","input":{"a":"LEAK"}}]}`, stopped},
+		"toolset":            {"messages", `{"content":[{"type":"tool_use","toolset_name":"browser","name":"type","input":{"denied":"LEAK0"}}]}`, "browser.type"},
+		"unknown block":      {"messages", `{"content":[{"type":"Tool_Use","name":"read","input":{"a":"LEAK0"}}]}`, stopped},
 		"provider's own":     {"messages", `{"content":[{"type":"server_tool_use","name":"denied"}]}`, "server_tool_use"},
-		"incomplete content": {"messages", `{"incomplete_content":[{"type":"incomplete_tool_use","partial_json":"LEAK"}]}`, "[]"},
+		"incomplete content": {"messages", `{"incomplete_content":[{"type":"incomplete_tool_use","partial_json":"LEAK0"}]}`, "[]"},
 
 		"call in the opening message": {"messages-stream", event("message_start", `"message":{"content":[%s]}`, deniedBlock), stopped},
 		"input at the start":          {"messages-stream", blockStart(deniedBlock) + stop + closing("tool_use"), "end_turn"},
 		"input twice":                 {"messages-stream", blockStart(deniedBlock) + inputPiece("{}") + stop + closing("tool_use"), refused},
-		"input after the stop":        {"messages-stream", blockStart(readBlock) + stop + closing("tool_use") + inputPiece(`{"a":"LEAK"}`), refused},
-		"index used twice":            {"messages-stream", blockStart(readBlock) + stop + blockStart(`{"type":"text"}`) + inputPiece(`{"a":"LEAK"}`), refused},
+		"input after the stop":        {"messages-stream", blockStart(readBlock) + stop + closing("tool_use") + inputPiece(`{"a":"LEAK0"}`), refused},
+		"index used twice":            {"messages-stream", blockStart(readBlock) + stop + blockStart(`{"type":"text"}`) + inputPiece(`{"a":"LEAK0"}`), refused},
 		"type only in the name":       {"messages-stream", "event: content_block_start\ndata: {\"index\":0,\"content_block\":" + deniedBlock + "}\n\n" + stop + closing("tool_use"), stopped},
 		"name and type differ":        {"messages-stream", "event: content_block_start\ndata: {\"type\":\"ping\",\"content_block\":" + deniedBlock + "}\n\n", refused},
-		"stopped by max_tokens":       {"messages-stream", blockStart(`{"type":"tool_use","id":"LEAK","name":"read","input":{}}`) + stop + closing("max_tokens"), "before the call was whole"},
-		"marked incomplete": {"messages-stream", blockStart(readBlock) + inputPiece(`{"a":"LEAK"}`) +
+		"stopped by max_tokens":       {"messages-stream", blockStart(`{"type":"tool_use","id":"LEAK0","name":"read","input":{}}`) + stop + closing("max_tokens"), "before the call was whole"},
+		"marked incomplete": {"messages-stream", blockStart(readBlock) + inputPiece(`{"a":"LEAK0"}`) +
 			event("content_block_stop", `"index":0,"incomplete":true`) + blockStart(`{"type":"fallback"}`), "fallback"},
 	}
 }
@@ -142,7 +142,7 @@ func TestEveryWayForACallToArrive(t *testing.T) {
 	for name, c := range oddReplies() {
 		mode := modeNamed(c.mode)
 		got := newRig(mode.ContentType(), c.reply).post(mode.Path, "{}").Body.String()
-		if strings.Contains(got, "LEAK") || strings.Contains(got, "SECRET") || !strings.Contains(got, c.want) {
+		if strings.Contains(got, "LEAK0") || strings.Contains(got, "SECRET") || !strings.Contains(got, c.want) {
 			t.Errorf("%s: want %s, got\n%s", name, c.want, got)
 		}
 	}

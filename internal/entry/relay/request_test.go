@@ -121,11 +121,11 @@ func TestTheUpstreamGetsItsOwnKeyAndNotTheCallers(t *testing.T) {
 	} {
 		r := newRig("application/json", "{}")
 		r.Upstream.URL, r.Upstream.KeyHeader = c.url, c.keyHeader
-		r.post(c.path, "{}", "Authorization", "Bearer LEAK", "X-Api-Key", "LEAK", "Cookie", "LEAK", wire.RelayRunHeader, "LEAK",
-			"X-HTTP-Method-Override", "LEAK", "Accept-Encoding", "LEAK", "Anthropic-Beta", "b")
+		r.post(c.path, "{}", "Authorization", "Bearer LEAK0", "X-Api-Key", "LEAK0", "Cookie", "LEAK0", wire.RelayRunHeader, "LEAK0",
+			"X-HTTP-Method-Override", "LEAK0", "Accept-Encoding", "LEAK0", "Anthropic-Beta", "b")
 		var sent strings.Builder
 		_ = r.request.Header.Write(&sent)
-		if r.request.URL.String() != c.wantURL || r.request.Header.Get(c.wantHeader) != c.wantValue || r.request.Header.Get("Anthropic-Beta") != "b" || strings.Contains(sent.String(), "LEAK") {
+		if r.request.URL.String() != c.wantURL || r.request.Header.Get(c.wantHeader) != c.wantValue || r.request.Header.Get("Anthropic-Beta") != "b" || strings.Contains(sent.String(), "LEAK0") {
 			t.Errorf("sent %s\n%s", r.request.URL, &sent)
 		}
 	}

@@ -178,8 +178,8 @@ const greeting = "Grüße, 世界."
 
 var (
 	allowed   = relaytest.Call{Name: "read", Arguments: `{"id": 12345678901234567890, "q":"é\n😀"}`}
-	denied    = relaytest.Call{Name: "denied", Arguments: `{"to":"LEAK"}`}
-	held      = relaytest.Call{Name: "held", Arguments: `{"to": "LEAK"}`}
+	denied    = relaytest.Call{Name: "denied", Arguments: `{"to":"LEAK0"}`}
+	held      = relaytest.Call{Name: "held", Arguments: `{"to": "LEAK0"}`}
 	sanitized = relaytest.Call{Name: "send", Arguments: `{"body":"SECRET"}`}
 	redacted  = relaytest.Call{Name: "send", Arguments: `{"body":"gone"}`}
 )

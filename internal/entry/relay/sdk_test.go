@@ -50,8 +50,8 @@ func TestSDKsReadRepliesSplitAtEveryByte(t *testing.T) {
 }
 
 func TestParallelCallsAreDecidedOneByOne(t *testing.T) {
-	broken, malformed := relaytest.Call{Name: "broken", Arguments: `{"to":"LEAK"}`}, relaytest.Call{Name: "read", Arguments: `["LEAK"]`}
-	misnamed := relaytest.Call{Name: "read*", Arguments: `{"to":"LEAK"}`}
+	broken, malformed := relaytest.Call{Name: "broken", Arguments: `{"to":"LEAK0"}`}, relaytest.Call{Name: "read", Arguments: `["LEAK0"]`}
+	misnamed := relaytest.Call{Name: "read*", Arguments: `{"to":"LEAK0"}`}
 	seeded.Check(t, func(rt *rapid.T) {
 		mode := modeNamed(rapid.SampledFrom([]string{"chat", "responses", "messages"}).Draw(rt, "dialect") + rapid.SampledFrom([]string{"", "-stream"}).Draw(rt, "stream"))
 		calls := rapid.SliceOfN(rapid.SampledFrom([]relaytest.Call{allowed, denied, held, sanitized, broken, malformed, misnamed}), 0, 6).Draw(rt, "calls")
@@ -67,7 +67,7 @@ func TestParallelCallsAreDecidedOneByOne(t *testing.T) {
 		if err != nil || !slices.Equal(got.Calls, want) || got.WantsResults != (len(want) > 0) || len(got.Stopped) != stopped || strings.Contains(got.Text, "carried out") != (stopped > 0) {
 			rt.Fatalf("got %+v, %v", got, err)
 		}
-		if raw := r.post(mode.Path, "{}").Body.String(); strings.Contains(raw, "LEAK") || strings.Contains(raw, "SECRET") || strings.Contains(raw, "store is down") {
+		if raw := r.post(mode.Path, "{}").Body.String(); strings.Contains(raw, "LEAK0") || strings.Contains(raw, "SECRET") || strings.Contains(raw, "store is down") {
 			rt.Fatalf("the application got %s", raw)
 		}
 	})
