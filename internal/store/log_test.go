@@ -325,13 +325,41 @@ func TestSigningVouchesForNothingThatWasDoneToWaitingEvents(t *testing.T) {
 				// The log goes on. A writer may sign what it wrote, and then it is as if the damage had come later.
 				l.add(agedEvents(1, 0, 0)...)
 				l.sign()
-				if signer != writer {
+				if signer != writer || !writer.db.dialect().isInProcess {
 					_, err := l.ProveEvent(t.Context(), l.workspace, 5)
 					check(t, err)
 				}
 			}
 		}
 	})
+}
+
+func TestEventsWhoseCommitFailedAreNotSigned(t *testing.T) {
+	onBoth(t, func(t *testing.T, open opener) {
+		l := newTestLog(t, open)
+		l.add(agedEvents(1, 0, 0)...)
+		err := l.Write(t.Context(), l.workspace, func(tx *Tx) error {
+			// The event's number is taken, which shows only at the commit.
+			_, err := tx.exec("UPDATE events SET id = id + 1")
+			return errors.Join(err, tx.Record(wire.Event{Type: "skill_updated"}, nil))
+		})
+		if err == nil {
+			t.Fatal("the commit did not fail")
+		}
+		check(t, appendEvents(open.node(t), l.workspace, agedEvents(2, 0, 0)...))
+		l.expectWhole(l.keep())
+	})
+}
+
+func TestSQLiteSignsAnEventAsItWasWritten(t *testing.T) {
+	l := newTestLog(t, onSQLite(t))
+	l.add(agedEvents(5, 0, 0)...)
+	l.exec("CREATE TABLE aside AS SELECT * FROM events WHERE id = $1", l.key(3))
+	l.exec("DELETE FROM events WHERE id = $1", l.key(3))
+	kept := l.keep()
+	expectFault(t, l.verify(kept), 3, "missing")
+	l.exec("INSERT INTO events SELECT * FROM aside")
+	l.expectWhole(kept)
 }
 
 func TestTheLogIsWholeWhicheverNodeWritesAndWhicheverSigns(t *testing.T) {

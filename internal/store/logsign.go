@@ -163,10 +163,10 @@ func (s *signing) read(r *Reader, last int64) error {
 		leaf.LastLasting = max(leaf.LastLasting, s.tree.Last.LastLasting)
 		extend(proof.SpanOf(leaf))
 	}
-	if len(fresh) == signBatch {
+	if len(fresh) > 0 {
 		return nil
 	}
-	count, where := 0, r.eventsBetween(s.tree.Size()+1, last)
+	count, where := 0, r.eventsBetween(s.from+1, last)
 	err := r.query("SELECT id, time, stamp FROM events"+where.String()+" ORDER BY id LIMIT "+strconv.Itoa(signBatch), where.args, func(rows *sql.Rows) error {
 		if err := rows.Scan(&key, &storedTime, &stored); err != nil {
 			return err

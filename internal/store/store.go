@@ -60,8 +60,8 @@ type dialect struct {
 	setNextID string
 	// awaitDisk, if there is one, makes the commit wait for the disk whatever the settings.
 	awaitDisk string
-	// isInProcess says that no commit is lost while this process lives. A database server may crash and give
-	// the numbers of its last events to others.
+	// isInProcess says that only tampering takes back a commit while this process lives. A database server may
+	// crash, and give the numbers of its last events to others.
 	isInProcess bool
 }
 

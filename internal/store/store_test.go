@@ -23,14 +23,16 @@ type opener func() (*Store, error)
 
 // onBoth runs a test on SQLite and on PostgreSQL.
 func onBoth(t *testing.T, test func(t *testing.T, open opener)) {
-	t.Run("sqlite", func(t *testing.T) {
-		path := filepath.Join(t.TempDir(), "a b?.db")
-		test(t, func() (*Store, error) { return OpenSQLite(t.Context(), path) })
-	})
+	t.Run("sqlite", func(t *testing.T) { test(t, onSQLite(t)) })
 	t.Run("postgres", func(t *testing.T) {
 		url := pgtest.Database(t)
 		test(t, func() (*Store, error) { return OpenPostgres(t.Context(), url) })
 	})
+}
+
+func onSQLite(t *testing.T) opener {
+	path := filepath.Join(t.TempDir(), "a b?.db")
+	return func() (*Store, error) { return OpenSQLite(t.Context(), path) }
 }
 
 func check(t *testing.T, err error) {
