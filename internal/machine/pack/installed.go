@@ -58,8 +58,8 @@ func (s *search) location(where location, machine Machine) {
 			s.geminiExtensions(at, repositories)
 		}
 		// Several agents read one folder, and the home folder is also above most projects.
-		if !slices.Contains(s.found.searched, at.path) {
-			s.found.searched, s.isInstalled = append(s.found.searched, at.path), true
+		if !slices.Contains(s.found.searched, where.path) {
+			s.found.searched, s.isInstalled = append(s.found.searched, where.path), true
 			_ = s.root(at)
 		}
 	}

@@ -224,6 +224,15 @@ func TestAFolderOfSkillsIsSearchedOnce(t *testing.T) {
 	}
 }
 
+func TestExcludingALinkHidesNoOtherAgentsFolder(t *testing.T) {
+	home := files{".agents/skills/notes/SKILL.md": notes, ".claude/skills": "-> ../.agents/skills"}.write(t)
+	found := &Found{Exclude: []string{filepath.Join(home, ".claude/skills/*")}}
+	must(t, found.SearchInstalled(t.Context(), Machine{Env: agents.Env{Home: home}}))
+	if got := summary(found); got != "skill notes private" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestServerDigestIgnoresLayoutCredentialsAndGuard(t *testing.T) {
 	load := func(name, config string) string { return digest(t, loadOne(t, files{name: config}.write(t))) }
 	want := load(".mcp.json", `{"gh": {"command": "gh", "env": {"GH_TOKEN": "first-one"}}}`)
