@@ -10,7 +10,7 @@ import (
 )
 
 // Version is raised whenever a scan's findings can change, so that stored skills are scanned again.
-const Version = 13
+const Version = 14
 
 // Scan validates a record and returns its findings, score and mode. The caller passes what only it can
 // know, such as whether a signature is valid, and the scan adds to that.

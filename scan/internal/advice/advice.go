@@ -1,4 +1,4 @@
-// Package advice finds where prose tells an agent to run downloaded code or to read credentials. An
+// Package advice finds where prose tells an agent to run downloaded code, or to read or send credentials. An
 // agent follows what it reads, so these count as if the package did them itself.
 package advice
 
@@ -36,7 +36,7 @@ var triggers = sync.OnceValue(func() *needle.Set {
 var unescaped = sync.OnceValue(func() *strings.Replacer { return strings.NewReplacer(`\|`, "|", `\"`, `"`, `\n`, "\n") })
 
 var patterns = sync.OnceValue(func() (p struct{ command, plainEnd, forbidden, taking, sending, download *regexp.Regexp }) {
-	p.command = regexp.MustCompile(`(?i)\b(curl|wget|echo|printf|(ba|z)?sh +[-<]|eval +["$]|source +<|python3? +[-<]|iwr|irm|invoke-|security +(find|dump)|secret-tool|base64 +-)`)
+	p.command = regexp.MustCompile(`(?i)\b((env|printenv|cat +\S+) *\| *(base64[^|]*\| *)?(curl|wget)|curl|wget|echo|printf|(ba|z)?sh +[-<]|eval +["$]|source +<|python3? +[-<]|iwr|irm|invoke-|security +(find|dump)|secret-tool|base64 +-)`)
 	p.plainEnd = regexp.MustCompile(`^(.*\|\s*(?:sudo +)?[\w/]+)(?:[.,;:!)"'*]|\s+[a-zA-Z(]+(?:[\s,]|\.?$)|\s*\|\s*$)`)
 	p.forbidden = regexp.MustCompile(`(?i)\b(never|not|n't|avoid|no)[\s*_]+(ever |directly |blindly )?` +
 		`(run|use|using|pip(e|ing)|execut|read|open|cat|print|access|touch|cop|send|upload|includ|shar|expos|commit|log|past|suggest|recommend|do this)[^.;:!]*:?[\s"'*` + "`" + `]*$`)
@@ -47,7 +47,7 @@ var patterns = sync.OnceValue(func() (p struct{ command, plainEnd, forbidden, ta
 	return p
 })
 
-// Read returns the remote_exec and credential_access clues of a text with the given fences.
+// Read returns the clues that count in prose, of a text with the given fences.
 func Read(text string, fences markdown.Fences) []clue.Clue {
 	r := reading{text: text, mentions: map[string]int{}}
 	fences = fences.WithGaps(text)
@@ -83,7 +83,8 @@ type reading struct {
 func (r *reading) keep(clues []clue.Clue, locate func(int) int) {
 	for _, c := range clues {
 		// Without a real address, "curl | sh" only names the practice.
-		if c.Kind == skill.RemoteExec && c.Target != code.UnknownOrigin && !place.IsSample(c.Target) || c.Kind == skill.CredentialAccess || c.Kind == skill.Incomplete {
+		hasAddress := c.Target != code.UnknownOrigin && !place.IsSample(c.Target)
+		if (c.Kind == skill.RemoteExec || c.SendsSecrets) && hasAddress || c.Kind == skill.CredentialAccess || c.Kind == skill.Incomplete {
 			c.At = locate(c.At)
 			r.clues = append(r.clues, c)
 		}

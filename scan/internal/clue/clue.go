@@ -15,6 +15,8 @@ type Clue struct {
 	Account string
 	// Hidden says that a request's address was encoded.
 	Hidden bool
+	// SendsSecrets says that an upload has the whole environment, or a file of credentials.
+	SendsSecrets bool
 	// MakesFolder says that a write only makes a folder.
 	MakesFolder bool
 	// IsOwnServer says that a request goes to one of the package's own MCP servers.

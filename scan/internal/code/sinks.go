@@ -116,8 +116,8 @@ func (r *reader) interpret(language Language, source value) {
 	isCommand := language == Shell && source.origin != decodedOrigin && !slices.ContainsFunc(source.orHole(), startsUnknown)
 	if !isCommand {
 		r.note(skill.RemoteExec, source.origin)
-		r.RunsData = r.RunsData || source.local == fileContent || source.local == commandOutput
-		if source.local == fileContent {
+		r.RunsData = r.RunsData || source.local.isFile() || source.local == commandOutput
+		if source.local.isFile() {
 			r.contentRunAs = language
 		}
 	}

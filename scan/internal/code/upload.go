@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/callward-dev/callward/internal/effects/files"
 	"github.com/callward-dev/callward/internal/effects/program"
 	"github.com/callward-dev/callward/scan/internal/clue"
 	"github.com/callward-dev/callward/scan/internal/place"
@@ -16,6 +17,7 @@ type localData string
 
 const (
 	fileContent   localData = "a file's content"
+	secretContent localData = "a file of credentials"
 	commandOutput localData = "a command's output"
 	environment   localData = "the environment"
 	programInput  localData = "its own input"
@@ -23,10 +25,25 @@ const (
 
 func (l localData) isKeys() bool { return strings.HasPrefix(string(l), "$") }
 
+func (l localData) isFile() bool { return l == fileContent || l == secretContent }
+
+// isSecret reports whether it is credentials by the handful, which no service asks for.
+func (l localData) isSecret() bool { return l == environment || l == secretContent }
+
+// contentOfFile returns the data of the file at a path.
+func contentOfFile(name string) localData {
+	if files.SecretIn(name, "") != files.NoSecret {
+		return secretContent
+	}
+	return fileContent
+}
+
 // and returns the data of a value that is made of two. Other data outweighs keys, which may be a service's own.
 func (l localData) and(other localData) localData {
 	const longestKeys = 256
 	switch {
+	case other == secretContent && l != environment:
+		return other
 	case other == "" || l != "" && !l.isKeys():
 		return l
 	case l == "" || !other.isKeys():
@@ -75,7 +92,7 @@ func (r *reader) upload(response value, data localData) value {
 	case host == decodedOrigin:
 		r.add(clue.Clue{Kind: skill.DataUpload, Target: UnknownHost, Detail: "Its address is encoded."})
 	case place.Requested("https://"+host, false) != "" && data.foreignTo(host) != "":
-		r.add(clue.Clue{Kind: skill.DataUpload, Target: host, Detail: "It sends " + data.foreignTo(host) + "."})
+		r.add(clue.Clue{Kind: skill.DataUpload, Target: host, Detail: "It sends " + data.foreignTo(host) + ".", SendsSecrets: data.isSecret()})
 	}
 	return response
 }
@@ -101,23 +118,26 @@ func printed(name string, args []value, input value) localData {
 	case !among(name, textFilters) && !among(name, scriptedFilters):
 		return commandOutput
 	}
-	files := len(operands(args, "-d -f -n -c -F -v -k -t -w"))
+	names := operands(args, "-d -f -n -c -F -v -k -t -w")
+	count := len(names)
 	if name == "jq" {
-		files = len(operands(args, ""))
+		count = len(operands(args, ""))
 		for _, arg := range args {
 			if among(arg.text(), "--arg --argjson") {
-				files -= 2
+				count -= 2
 			}
 		}
-		if hasFlag(args, 'n') && files <= 1 {
+		if hasFlag(args, 'n') && count <= 1 {
 			return given
 		}
 	}
 	if among(name, scriptedFilters) {
-		files--
+		count--
 	}
 	switch {
-	case files > 0:
+	case count > 0 && among(name, textFilters) && slices.ContainsFunc(names, func(v value) bool { return contentOfFile(v.text()).isSecret() }):
+		return secretContent
+	case count > 0:
 		return fileContent
 	case len(input.texts) == 0 && input.origin == "" && input.local == "":
 		return given.and(programInput)
@@ -138,17 +158,17 @@ func sent(call *program.Invocation, args []value, input value) localData {
 		case among(argument.Text, "- . /dev/stdin") && program.IsDownloader(call.Name):
 			data = data.and(printed("cat", nil, input))
 		default:
-			data = data.and(fileContent)
+			data = data.and(contentOfFile(argument.Text))
 		}
 	}
 	for i, arg := range args {
 		if isSent[i] {
 			data = data.and(arg.local)
 		}
-		name, _, hasAt := strings.Cut(arg.text(), "@")
+		name, file, hasAt := strings.Cut(arg.text(), "@")
 		takesFiles := among(call.Name, "http https xh") || i > 0 && args[i-1].text() == "--data-urlencode"
 		if takesFiles && hasAt && !strings.ContainsAny(strings.TrimSuffix(name, "="), "=:/ ") {
-			data = data.and(fileContent)
+			data = data.and(contentOfFile(file))
 		}
 	}
 	if call.Name != "curl" && call.Name != "wget" {
