@@ -83,7 +83,7 @@ needs the backup's secret key, in CALLWARD_SECRET_KEY or FILE.key, and never ove
 		}
 		say(cmd.OutOrStdout(), "Restored %d rows. Every key works as before.", rows)
 		if _, err := data.Folder.Read(local.AdminTokenFile); err != nil {
-			say(cmd.OutOrStdout(), "A backup has no tokens. To use the commands with no CALLWARD_TOKEN, run `callward recover` on this data.")
+			say(cmd.OutOrStdout(), "This data folder has no saved tokens, which a backup leaves out. Set CALLWARD_TOKEN, or run `callward recover` on this data.")
 		}
 		return nil
 	})

@@ -50,7 +50,7 @@ func place(location, excerpt string) string {
 
 func printFindings(w io.Writer, findings []skill.Finding, fresh []skill.FindingID) {
 	for _, f := range findings {
-		say(w, "    %s %s: %s%s", f.Severity, f.Kind, f.Message, choose(slices.Contains(fresh, f.ID()), " (new since the review)", ""))
+		say(w, "    %s %s: %s%s", f.Severity, f.Kind, f.Message, choose(slices.Contains(fresh, f.ID()), " (new)", ""))
 		say(w, "      at %s", place(f.Location, f.Excerpt))
 	}
 }
