@@ -17,7 +17,7 @@ type localData string
 
 const (
 	fileContent   localData = "a file's content"
-	secretContent localData = "a file of credentials"
+	secretContent localData = "a file of credentials" //nolint:gosec // a description, not a secret
 	commandOutput localData = "a command's output"
 	environment   localData = "the environment"
 	programInput  localData = "its own input"
