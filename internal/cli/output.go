@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"bytes"
+	"bufio"
 	"cmp"
 	"fmt"
 	"io"
@@ -61,13 +61,19 @@ func (f *format) aside(cmd *cobra.Command) io.Writer {
 }
 
 func printJSON(w io.Writer, value any) error {
-	// A buffer doubles as it grows, which for a large report copies far less than Marshal does.
-	var text bytes.Buffer
-	if err := json.MarshalWrite(&text, value, jsontext.WithIndent("  "), json.Deterministic(true)); err != nil {
+	out := bufio.NewWriterSize(w, 64<<10)
+	if err := json.MarshalEncode(jsontext.NewEncoder(safeJSON{out}, jsontext.WithIndent("  ")), value, json.Deterministic(true)); err != nil {
 		return err
 	}
-	_, err := io.WriteString(w, safetext.JSON(append(text.Bytes(), '\n')))
-	return err
+	return out.Flush()
+}
+
+// safeJSON escapes the hidden characters in what an encoder writes, which is whole tokens.
+type safeJSON struct{ out io.Writer }
+
+func (s safeJSON) Write(tokens []byte) (int, error) {
+	_, err := io.WriteString(s.out, safetext.JSON(tokens))
+	return len(tokens), err
 }
 
 // say prints one line. Control and invisible characters in it, line breaks too, are spelt out.
