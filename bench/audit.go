@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -15,11 +16,10 @@ import (
 
 func init() { suites["audit"] = benchAudit }
 
-// withoutLog takes out the stamps, the signing, and SQLite's flush twice a second.
+// withoutLog takes out the stamps and the signing.
 var withoutLog = []edit{
 	{"internal/store/tx.go", "err = s.stampEvents(tx)", ""},
 	{"internal/store/logsign.go", "if err != nil || head.signed == head.last &&", "if true || head.signed == head.last &&"},
-	{"internal/store/sqlite.go", "w.db.flushSoon()", ""},
 }
 
 // benchAudit measures what the audit log costs a call, and how fast it is checked.
@@ -53,6 +53,15 @@ func (b *bench) auditOn(database, unlogged string, newData func() []string) {
 	b.expect(must(ours.admin.LogStatus(b.ctx)).Signed > int64(withLog.requests) && must(other.admin.LogStatus(b.ctx)).Signed == 0, "the wrong side signed")
 	b.compare("requests with the audit log, on "+database, perSecond, rates[0], "without", rates[1], atLeast(0.95))
 	b.compare("the server's processor time for each, on "+database, seconds, withLog.cost(), "without", without.cost(), target{})
+	// At once, both meet the very same noise, but a wait for the disk costs neither any processor time.
+	var beside float64
+	atOnce := b.alternate(func() float64 {
+		var both sync.WaitGroup
+		defer both.Wait()
+		both.Go(func() { beside = without.rate() })
+		return withLog.rate()
+	}, func() float64 { return beside })
+	b.compare("requests with both loaded at once, on "+database, perSecond, atOnce[0], "without", atOnce[1], atLeast(0.95))
 	other.stop()
 
 	for withLog.requests < 10*few && b.ctx.Err() == nil {

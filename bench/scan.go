@@ -47,7 +47,7 @@ func benchScan(b *bench) {
 		b.skip("beside ferret-scan and Node.js", "needs npm")
 	} else {
 		took := b.alternate(ours, ferretSide(b, project, len(skills)))
-		b.compare(measure, seconds, took[0], ferretPackage, took[1], atMost(1.0/19))
+		b.compare(measure, seconds, took[0], ferretPackage, took[1], atMost(1.0/30))
 		took = b.alternate(b.commandSide(15, callward(), "scan", skills[len(skills)/2]), b.commandSide(15, "node", "-e", "0"))
 		b.compare("the skill of median size", seconds, took[0], "`node -e 0`", took[1], atMost(1))
 	}
