@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -53,13 +52,11 @@ func (b *bench) auditOn(database, unlogged string, newData func() []string) {
 	b.expect(must(ours.admin.LogStatus(b.ctx)).Signed > int64(withLog.requests) && must(other.admin.LogStatus(b.ctx)).Signed == 0, "the wrong side signed")
 	b.compare("requests with the audit log, on "+database, perSecond, rates[0], "without", rates[1], atLeast(0.95))
 	b.compare("the server's processor time for each, on "+database, seconds, withLog.cost(), "without", without.cost(), target{})
-	// At once, both meet the very same noise, but a wait for the disk costs neither any processor time.
+	// At once, both meet the very same noise. The rounds are long, since each ends with a wait for the disk that no call has.
 	var beside float64
-	atOnce := b.alternate(func() float64 {
-		var both sync.WaitGroup
-		defer both.Wait()
-		both.Go(func() { beside = without.rate() })
-		return withLog.rate()
+	atOnce := b.alternate(func() (rate float64) {
+		b.together(func() { rate = withLog.rateFor(4 * *duration) }, func() { beside = without.rateFor(4 * *duration) })
+		return rate
 	}, func() float64 { return beside })
 	b.compare("requests with both loaded at once, on "+database, perSecond, atOnce[0], "without", atOnce[1], atLeast(0.95))
 	other.stop()
@@ -93,9 +90,11 @@ type signedLoad struct {
 	processorSeconds float64
 }
 
-func (l *signedLoad) rate() float64 {
+func (l *signedLoad) rate() float64 { return l.rateFor(*duration) }
+
+func (l *signedLoad) rateFor(length time.Duration) float64 {
 	start, before := time.Now(), l.processorTime()
-	requests := l.load.run(32, *duration).requests
+	requests := l.load.run(32, length).requests
 	must(l.admin.Checkpoint(l.b.ctx))
 	rate := float64(requests) / time.Since(start).Seconds()
 	l.settle()

@@ -104,9 +104,33 @@ func (b *bench) alternateFor(rounds int, sides ...func() float64) []float64 {
 			samples[i] = append(samples[i], side())
 		}
 	}
-	medians := make([]float64, len(sides))
+	return b.mediansOf(samples)
+}
+
+// interleave is alternate for the seconds of short calls. The sides take turns call by call, since the machine's
+// speed changes within a round.
+func (b *bench) interleave(runs int, calls ...func()) []float64 {
+	samples := make([][]float64, len(calls))
+	for range *rounds {
+		b.check(b.ctx.Err())
+		took := make([][]float64, len(calls))
+		for range runs {
+			for i, call := range calls {
+				took[i] = append(took[i], timed(1, call))
+			}
+		}
+		for i := range calls {
+			samples[i] = append(samples[i], median(took[i]))
+		}
+	}
+	return b.mediansOf(samples)
+}
+
+// mediansOf keeps each side's rounds, for the spread.
+func (b *bench) mediansOf(samples [][]float64) []float64 {
+	medians := make([]float64, len(samples))
 	b.rounds = map[float64][]float64{}
-	for i := range sides {
+	for i := range samples {
 		medians[i] = median(samples[i])
 		b.rounds[medians[i]] = samples[i]
 	}

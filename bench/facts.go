@@ -69,18 +69,14 @@ func (d developer) commit(folder string) {
 }
 
 func (b *bench) timeFacts(d developer, size string) {
-	const runs = 20
-	side := func(line string, isHeld bool) func() float64 {
-		return func() float64 {
-			return timed(runs, func() {
-				reason := d.hook("facts", line)
-				b.expect(isHeld == (reason != "") && !strings.Contains(reason, "could not look"), "%s: %s", line, reason)
-			})
+	side := func(line string, isHeld bool) func() {
+		return func() {
+			reason := d.hook("facts", line)
+			b.expect(isHeld == (reason != "") && !strings.Contains(reason, "could not look"), "%s: %s", line, reason)
 		}
 	}
 	lines := []string{"git reset --hard", "git clean -fd", "rm -rf docs"}
-	medians := b.alternate(side(lines[0], true), side(lines[1], true), side(lines[2], false),
-		func() float64 { return timed(runs, func() { b.check(d.Git(d.Project, "status")) }) })
+	medians := b.interleave(20, side(lines[0], true), side(lines[1], true), side(lines[2], false), func() { b.check(d.Git(d.Project, "status")) })
 	for i, line := range lines {
 		b.compare(fmt.Sprintf("hook run, `%s` among %s", line, size), seconds, medians[i], "git status", medians[len(lines)], atMost(3))
 	}

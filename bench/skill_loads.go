@@ -59,20 +59,20 @@ func benchSkillLoads(b *bench) {
 	review.Env = append(review.Env, "CALLWARD_TOKEN="+n.adminToken)
 	b.check(review.Run())
 
-	side := func(tool, arguments string) func() float64 {
+	side := func(tool, arguments string) func() {
 		call := func() {
 			answer := hook(tool, arguments, "0s")
 			b.expect(answer == "", "%s: %s", arguments, answer)
 		}
 		call()
-		return func() float64 { return timed(60, call) }
+		return call
 	}
 	cases := [][2]string{{"notes-7", "a skill of 5 files"}, {"kit-7:part-2", "a plugin's skill, 51 files"}, {"medium", "a skill of 1,000 files"}, {"largest", "a skill of 20,000 files"}}
-	sides := []func() float64{side("Bash", `{"command": "git status && go test ./... | tail -5"}`)}
+	sides := []func(){side("Bash", `{"command": "git status && go test ./... | tail -5"}`)}
 	for _, c := range cases {
 		sides = append(sides, side("Skill", fmt.Sprintf(`{"skill": %q}`, c[0])))
 	}
-	medians := b.alternate(sides...)
+	medians := b.interleave(100, sides...)
 	for i, c := range cases {
 		b.compare("hook run, loading unchanged: "+c[1], seconds, medians[i+1], "an allowed command", medians[0], atMost(1.3))
 	}
