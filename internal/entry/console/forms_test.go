@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/callward-dev/callward/internal/testing/apptest"
 	"github.com/callward-dev/callward/skill"
 	"github.com/callward-dev/callward/wire"
 )
@@ -53,6 +54,8 @@ func TestInUseAFormSentTwiceActsOnce(t *testing.T) {
 		b.clickOn(named("Create key"))
 		b.sees("#unsent:not([hidden])", "safe to send it again")
 		s.losesAnswers.Store(false)
+		// The list gains the key by itself, which moves the button.
+		b.sees("main table", "unanswered")
 		b.follow("Create key")
 		b.sees("#done", "not done again")
 		expectKeys("unanswered", 1)
@@ -262,11 +265,9 @@ func TestWebhooksThatRefuseFailAndHangSaySo(t *testing.T) {
 	}))
 	defer receiver.Close()
 	defer receiver.CloseClientConnections()
-	closed := httptest.NewServer(nil)
-	closed.Close()
 	b := s.person("ann", "/settings/webhooks")
 	for _, hook := range [][3]string{
-		{"refuses", closed.URL, "refused"}, {"fails", receiver.URL + "/fails", "500"}, {"gone", receiver.URL + "/gone", "410"}, {"hangs", receiver.URL + "/hangs", "did not answer"},
+		{"refuses", apptest.RefusingURL(t), "refused"}, {"fails", receiver.URL + "/fails", "500"}, {"gone", receiver.URL + "/gone", "410"}, {"hangs", receiver.URL + "/hangs", "did not answer"},
 	} {
 		b.fill("name", hook[0], "url", hook[1])
 		b.follow("Add webhook")

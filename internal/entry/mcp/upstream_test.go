@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -203,9 +202,8 @@ func TestASilentServerIsGivenUpButNotItsOwnStream(t *testing.T) {
 
 func TestAServerThatRefusesConnectionsIsNamed(t *testing.T) {
 	t.Parallel()
-	r, closed := newRig(t, apptest.Start(t).AsAdmin, "json"), httptest.NewServer(nil)
-	closed.Close()
-	r.connection.URL = closed.URL + "/mcp?key=in-the-query"
+	r := newRig(t, apptest.Start(t).AsAdmin, "json")
+	r.connection.URL = apptest.RefusingURL(t) + "/mcp?key=in-the-query"
 	r.register(skill.ModeAllow)
 	for _, message := range []string{introduce, list, call(1, "echo", "{}")} {
 		has(t, r.exchange(message), "status 502", "no answer from srv", "!in-the-query")
