@@ -125,7 +125,13 @@ func (s *Store) stampEvents(tx *Tx) error {
 		return err
 	}
 	var buffer [1024]byte
-	record, leaves := buffer[:0], make([]proof.Leaf, 0, len(tx.events))
+	var leaves []proof.Leaf
+	record := buffer[:0]
+	// Another database can lose a commit in a failover while this process lives on, and give its ids to other events.
+	if tx.dialect.isInProcess {
+		leaves = make([]proof.Leaf, 0, len(tx.events))
+		tx.committed = func() { log.fresh.add(leaves) }
+	}
 	for _, row := range tx.events {
 		lasting, err := tx.isLasting(row.keeping)
 		if err != nil {
@@ -135,10 +141,9 @@ func (s *Store) stampEvents(tx *Tx) error {
 		record = proof.AppendRecord(record[:0], number, row.time, lasting, &row.terms, row.detail)
 		stamp := log.key.Tag(proof.NewStamp(record, lasting), number, row.time)
 		row.stamp = stamp.Bytes()
-		leaves = append(leaves, stamp.Leaf(number, row.time, 0))
-	}
-	if tx.dialect.isInProcess {
-		tx.committed = func() { log.fresh.add(leaves) }
+		if leaves != nil {
+			leaves = append(leaves, stamp.Leaf(number, row.time, 0))
+		}
 	}
 	return nil
 }

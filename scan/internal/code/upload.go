@@ -135,7 +135,7 @@ func printed(name string, args []value, input value) localData {
 		count--
 	}
 	switch {
-	case count > 0 && among(name, textFilters) && slices.ContainsFunc(names, func(v value) bool { return contentOfFile(v.text()).isSecret() }):
+	case among(name, textFilters) && slices.ContainsFunc(names, func(v value) bool { return contentOfFile(v.text()).isSecret() }):
 		return secretContent
 	case count > 0:
 		return fileContent
