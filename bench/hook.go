@@ -51,24 +51,17 @@ func benchHook(b *bench) {
 	}
 	node := nodeProgram()
 	bare := func() { b.check((&exec.Cmd{Path: node, Args: []string{node, "-e", "0"}, Env: []string{}}).Run()) }
-	sides := []func() float64{func() float64 { return timed(40, bare) }}
 	for _, c := range cases {
 		event := fmt.Sprintf(`{"session_id": %q, "cwd": %q, "hook_event_name": "PreToolUse", "tool_name": %q, "tool_input": %s}`, c.measure, n.home, c.tool, c.arguments)
-		sides = append(sides, func() float64 {
-			stored := n.lastEvent()
-			took := timed(c.runs, func() {
-				cmd := n.hookCommand("0s")
-				cmd.Stdin = strings.NewReader(event)
-				answer := string(must(cmd.Output()))
-				b.expect(c.denied && strings.Contains(answer, "Callward denied") || !c.denied && answer == "", "%s: %s", c.measure, answer)
-			})
-			b.expect(n.lastEvent() >= stored+c.runs, "%s: not every decision was stored", c.measure)
-			return took
-		})
-	}
-	medians := b.alternate(sides...)
-	for i, c := range cases {
-		b.compare(c.measure, seconds, medians[i+1], "node -e 0 ("+strings.TrimSpace(string(version))+")", medians[0], c.goal)
+		stored := n.lastEvent()
+		medians := b.interleave(c.runs, func() {
+			cmd := n.hookCommand("0s")
+			cmd.Stdin = strings.NewReader(event)
+			answer := string(must(cmd.Output()))
+			b.expect(c.denied && strings.Contains(answer, "Callward denied") || !c.denied && answer == "", "%s: %s", c.measure, answer)
+		}, bare)
+		b.expect(n.lastEvent() >= stored+c.runs**rounds, "%s: not every decision was stored", c.measure)
+		b.compare(c.measure, seconds, medians[0], "node -e 0 ("+strings.TrimSpace(string(version))+")", medians[1], c.goal)
 	}
 }
 
@@ -101,16 +94,14 @@ func benchHookAgainstPeer(b *bench) {
 		line      string
 		isStopped bool
 	}{{"git status && go test ./... | tail -5", false}, {"git reset --hard", true}} {
-		var sides []func() float64
+		var sides []func()
 		for _, program := range programs {
-			sides = append(sides, func() float64 {
-				return timed(20, func() {
-					reason := d.answer(program(), "peer", c.line)
-					b.expect(c.isStopped == (reason != ""), "%s: %s", c.line, reason)
-				})
+			sides = append(sides, func() {
+				reason := d.answer(program(), "peer", c.line)
+				b.expect(c.isStopped == (reason != ""), "%s: %s", c.line, reason)
 			})
 		}
-		medians, line := b.alternate(sides...), strings.ReplaceAll(c.line, "|", `\|`)
+		medians, line := b.interleave(20, sides...), strings.ReplaceAll(c.line, "|", `\|`)
 		b.compare(fmt.Sprintf("hook run, `%s`", line), seconds, medians[0], safetyNet, medians[2], atMost(1.0/15))
 		b.compare("the same without callward-hook installed", seconds, medians[1], safetyNet, medians[2], target{})
 	}

@@ -23,13 +23,13 @@ func benchHookAgainstRelease(b *bench) {
 	}
 	callwardHook() // protect looks for it.
 	ours, theirs := b.protected(callward()), b.protected(must(filepath.Abs(*released)))
-	medians := b.alternate(ours("PreToolUse"), theirs("PreToolUse"), ours("PostToolUse"))
+	medians := b.interleave(100, ours("PreToolUse"), theirs("PreToolUse"), ours("PostToolUse"))
 	b.compare(before, seconds, medians[0], "the last release", medians[1], atMost(1))
 	b.compare(after, seconds, medians[2], "the hook before it", medians[0], target{})
 }
 
-// protected returns a timer for each event of a machine that the program has protected.
-func (b *bench) protected(program string) func(event string) func() float64 {
+// protected returns the hook's call for each event, on a machine that the program has protected.
+func (b *bench) protected(program string) func(event string) func() {
 	n := b.serveProgram(program)
 	protect := n.command("protect", "claude-code", "--yes")
 	protect.Env = append(protect.Env, "CLAUDE_CONFIG_DIR=", "CALLWARD_TOKEN="+n.adminToken)
@@ -42,15 +42,13 @@ func (b *bench) protected(program string) func(event string) func() float64 {
 		} `json:"hooks"`
 	}
 	b.check(json.Unmarshal(must(os.ReadFile(filepath.Join(n.home, ".claude", "settings.json"))), &settings))
-	return func(event string) func() float64 {
+	return func(event string) func() {
 		input := fmt.Sprintf(`{"session_id": "r", "cwd": %q, "hook_event_name": %q, "tool_name": "Bash", "tool_input": {"command": "git status && go test ./... | tail -5"}}`, n.home, event)
-		return func() float64 {
-			return timed(100, func() {
-				cmd := exec.Command("/bin/sh", "-c", settings.Hooks[event][0].Hooks[0].Command)
-				cmd.Env, cmd.Stdin = n.command().Env, strings.NewReader(input)
-				answer := must(cmd.Output())
-				b.expect(len(answer) == 0, "%s: %s", event, answer)
-			})
+		return func() {
+			cmd := exec.Command("/bin/sh", "-c", settings.Hooks[event][0].Hooks[0].Command)
+			cmd.Env, cmd.Stdin = n.command().Env, strings.NewReader(input)
+			answer := must(cmd.Output())
+			b.expect(len(answer) == 0, "%s: %s", event, answer)
 		}
 	}
 }
