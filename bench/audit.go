@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -33,13 +35,10 @@ func benchAudit(b *bench) {
 }
 
 func (b *bench) auditOn(database, unlogged string, newData func() []string) {
-	w, data := workload{rules: 1000, skills: 100}, newData()
-	ours, other := b.serve(data...), b.serveProgram(unlogged, newData()...)
-	withLog, without := &signedLoad{node: ours, load: w.install(ours)}, &signedLoad{node: other, load: w.install(other)}
-	// A first round warms both up, and leaves the small log that memory is compared with.
-	withLog.rate()
-	without.rate()
-	few, exportFile := withLog.requests, filepath.Join(ours.home, "audit.jsonl")
+	data := newData()
+	ours, exportFile := b.serve(data...), filepath.Join(b.tempDir(), "audit.jsonl")
+	withLog := newPausedLoad(ours)
+	// The warm-up has left the small log that memory is compared with.
 	ours.export(exportFile)
 	forms := []struct {
 		name  string
@@ -47,23 +46,8 @@ func (b *bench) auditOn(database, unlogged string, newData func() []string) {
 		small verification
 	}{{"on " + database, data, ours.verify(data...)}, {"in an export from " + database, []string{exportFile}, ours.verify(exportFile)}}
 
-	// Single rounds differ by more than the target allows.
-	rates := b.alternateFor(5**rounds, withLog.rate, without.rate)
-	b.expect(must(ours.admin.LogStatus(b.ctx)).Signed > int64(withLog.requests) && must(other.admin.LogStatus(b.ctx)).Signed == 0, "the wrong side signed")
-	b.compare("requests with the audit log, on "+database, perSecond, rates[0], "without", rates[1], atLeast(0.95))
-	b.compare("the server's processor time for each, on "+database, seconds, withLog.cost(), "without", without.cost(), target{})
-	// At once, both meet the very same noise. The rounds are long, since each ends with a wait for the disk that no call has.
-	var beside float64
-	atOnce := b.alternate(func() (rate float64) {
-		b.together(func() { rate = withLog.rateFor(4 * *duration) }, func() { beside = without.rateFor(4 * *duration) })
-		return rate
-	}, func() float64 { return beside })
-	b.compare("requests with both loaded at once, on "+database, perSecond, atOnce[0], "without", atOnce[1], atLeast(0.95))
-	other.stop()
+	stored := b.compareAuditCost(database, withLog, newPausedLoad(b.serveProgram(unlogged, newData()...)), newPausedLoad(b.serveProgram(unlogged, newData()...)))
 
-	for withLog.requests < 10*few && b.ctx.Err() == nil {
-		withLog.rate()
-	}
 	exportSeconds := timed(1, func() { ours.export(exportFile) })
 	var large verification
 	for _, form := range forms {
@@ -71,41 +55,33 @@ func (b *bench) auditOn(database, unlogged string, newData func() []string) {
 			large = ours.verify(form.args...)
 			return float64(large.events) / large.seconds
 		})
-		b.expect(large.events >= int64(withLog.requests), "only %d events were verified", large.events)
-		b.compare("events verified, "+form.name, perSecond, rate[0], "evaluate", rates[0], atLeast(5))
+		b.expect(large.events >= int64(withLog.requests) && large.events >= 10*form.small.events, "only %d events were verified", large.events)
+		b.compare("events verified, "+form.name, perSecond, rate[0], "evaluate", stored, atLeast(5))
 		b.compare(fmt.Sprintf("peak memory, verifying %d events %s", large.events, form.name), mebibytes, large.memory,
 			fmt.Sprint(form.small.events, " events"), form.small.memory, atMost(1.25))
 	}
-	b.compare("events exported, on "+database, perSecond, float64(large.events)/exportSeconds, "evaluate", rates[0], target{})
+	b.compare("events exported, on "+database, perSecond, float64(large.events)/exportSeconds, "evaluate", stored, target{})
 	b.report(fmt.Sprintf("an inclusion proof among %d events, on %s", large.events, database), seconds,
 		timed(9, func() { must(ours.admin.ProveEvent(b.ctx, large.events/3)) }), target{})
 	ours.stop()
 }
 
-// signedLoad is a load whose rounds last until their events are signed, so that none of that work is left out.
-type signedLoad struct {
-	*node
-	load             load
-	requests         int
-	processorSeconds float64
+// compareAuditCost returns the rate with the log, and leaves only that server running. The control is a second
+// server without the log, which shows what noise is left.
+func (b *bench) compareAuditCost(database string, withLog, without, control *pausedLoad) float64 {
+	// What a turn with the log leaves the system to write falls to the control, and so does not flatter the log.
+	rates := b.takeTurns(withLog, control, without)
+	unsigned := must(withLog.admin.LogStatus(b.ctx)).Unsigned
+	b.expect(float64(unsigned) < rates[0], "the turns left %d events unsigned, more than those of a second", unsigned)
+	for _, side := range []*pausedLoad{control, without} {
+		b.expect(must(side.admin.LogStatus(b.ctx)).Signed == 0, "a side without the log signed")
+		side.stop()
+	}
+	b.compare("requests with the audit log, on "+database, perSecond, rates[0], "without", rates[2], atLeast(0.95))
+	b.compare("the control, a second server without it, on "+database, perSecond, rates[1], "without", rates[2], target{})
+	b.compare("the server's processor time with the log, on "+database, seconds, withLog.cost(), "without", without.cost(), target{})
+	return rates[0]
 }
-
-func (l *signedLoad) rate() float64 { return l.rateFor(*duration) }
-
-func (l *signedLoad) rateFor(length time.Duration) float64 {
-	start, before := time.Now(), l.processorTime()
-	requests := l.load.run(32, length).requests
-	must(l.admin.Checkpoint(l.b.ctx))
-	rate := float64(requests) / time.Since(start).Seconds()
-	l.settle()
-	l.requests, l.processorSeconds = l.requests+requests, l.processorSeconds+l.processorTime()-before
-	return rate
-}
-
-func (l *signedLoad) cost() float64 { return l.processorSeconds / float64(l.requests) }
-
-// settle waits until the events are indexed, which would otherwise slow the next round.
-func (*node) settle() { time.Sleep(1200 * time.Millisecond) }
 
 func (n *node) export(path string) {
 	file := must(os.Create(path))

@@ -93,12 +93,8 @@ func (b *bench) together(work ...func()) {
 // alternate measures each side in turn, round after round, so that all meet the same noise, and
 // returns each one's median.
 func (b *bench) alternate(sides ...func() float64) []float64 {
-	return b.alternateFor(*rounds, sides...)
-}
-
-func (b *bench) alternateFor(rounds int, sides ...func() float64) []float64 {
 	samples := make([][]float64, len(sides))
-	for range rounds {
+	for range *rounds {
 		for i, side := range sides {
 			b.check(b.ctx.Err())
 			samples[i] = append(samples[i], side())
