@@ -351,6 +351,32 @@ func TestEventsWhoseCommitFailedAreNotSigned(t *testing.T) {
 	})
 }
 
+func TestEventsThatCouldNotBeReadAreNotTakenForRemoved(t *testing.T) {
+	onBoth(t, func(t *testing.T, open opener) {
+		l, signer := newTestLog(t, open), open.node(t)
+		l.add(agedEvents(5, 0, 0)...)
+		log, err := signer.log(l.workspace)
+		check(t, err)
+		check(t, signer.Close())
+		next := &signing{log: log}
+		if err := next.read(signer.Read(t.Context(), l.workspace), 5); err == nil || len(next.gaps) > 0 {
+			t.Fatalf("the read gave the error %v and the gaps %v", err, next.gaps)
+		}
+	})
+}
+
+func TestANodeKeepsTheLargestCheckpointThatItSaw(t *testing.T) {
+	var log eventLog
+	var group sync.WaitGroup
+	for i := range int64(101) {
+		group.Go(func() { log.saw(i * 37 % 101) })
+	}
+	group.Wait()
+	if highest := log.highest.Load(); highest != 100 {
+		t.Fatalf("it kept %d", highest)
+	}
+}
+
 func TestSQLiteSignsAnEventAsItWasWritten(t *testing.T) {
 	l := newTestLog(t, onSQLite(t))
 	l.add(agedEvents(5, 0, 0)...)

@@ -45,6 +45,15 @@ type eventLog struct {
 	exporting chan struct{}
 }
 
+// saw notes the size of a checkpoint.
+func (l *eventLog) saw(size int64) {
+	for {
+		if highest := l.highest.Load(); size <= highest || l.highest.CompareAndSwap(highest, size) {
+			return
+		}
+	}
+}
+
 // log returns errLogNotBegun if this process has no secret.
 func (s *Store) log(workspace int64) (*eventLog, error) {
 	if s.secret == nil {
@@ -127,7 +136,6 @@ func (s *Store) stampEvents(tx *Tx) error {
 	var buffer [1024]byte
 	var leaves []proof.Leaf
 	record := buffer[:0]
-	// Another database can lose a commit in a failover while this process lives on, and give its ids to other events.
 	if tx.dialect.isInProcess {
 		leaves = make([]proof.Leaf, 0, len(tx.events))
 		tx.committed = func() { log.fresh.add(leaves) }
@@ -141,7 +149,7 @@ func (s *Store) stampEvents(tx *Tx) error {
 		record = proof.AppendRecord(record[:0], number, row.time, lasting, &row.terms, row.detail)
 		stamp := log.key.Tag(proof.NewStamp(record, lasting), number, row.time)
 		row.stamp = stamp.Bytes()
-		if leaves != nil {
+		if tx.dialect.isInProcess {
 			leaves = append(leaves, stamp.Leaf(number, row.time, 0))
 		}
 	}

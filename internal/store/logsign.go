@@ -67,7 +67,7 @@ func (r *Reader) ownHead(log *eventLog) (head logHead, checkpoint proof.Checkpoi
 	case head.signed < highest:
 		err = logProblem(fmt.Sprintf("the audit log went back from %d signed events to %d, so this node signs no more", highest, head.signed))
 	default:
-		log.highest.CompareAndSwap(highest, head.signed)
+		log.saw(head.signed)
 	}
 	return head, checkpoint, tree, err
 }
@@ -80,6 +80,7 @@ func (s *Store) SignLog(ctx context.Context, workspace int64) error {
 	}
 	reader := s.Read(ctx, workspace)
 	head, err := reader.logHead()
+	// A head that this node has not seen is checked below, even if there is nothing to sign.
 	if err != nil || head.signed == head.last && head.signed == log.highest.Load() {
 		return err
 	}
@@ -180,11 +181,14 @@ func (s *signing) read(r *Reader, last int64) error {
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
 	if count == signBatch {
 		last = key & maxEventNumber
 	}
 	skipTo(last)
-	return err
+	return nil
 }
 
 // save stores the checkpoint, unless another was stored meanwhile.
