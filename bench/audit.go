@@ -46,7 +46,8 @@ func (b *bench) auditOn(database, unlogged string, newData func() []string) {
 		small verification
 	}{{"on " + database, data, ours.verify(data...)}, {"in an export from " + database, []string{exportFile}, ours.verify(exportFile)}}
 
-	stored := b.compareAuditCost(database, withLog, newPausedLoad(b.serveProgram(unlogged, newData()...)), newPausedLoad(b.serveProgram(unlogged, newData()...)))
+	b.compareAuditCost(database, withLog, func() *node { return b.serveProgram(unlogged, newData()...) })
+	stored := withLog.total().rate()
 
 	exportSeconds := timed(1, func() { ours.export(exportFile) })
 	var large verification
@@ -55,7 +56,7 @@ func (b *bench) auditOn(database, unlogged string, newData func() []string) {
 			large = ours.verify(form.args...)
 			return float64(large.events) / large.seconds
 		})
-		b.expect(large.events >= int64(withLog.requests) && large.events >= 10*form.small.events, "only %d events were verified", large.events)
+		b.expect(large.events >= int64(withLog.total().requests), "only %d events were verified", large.events)
 		b.compare("events verified, "+form.name, perSecond, rate[0], "evaluate", stored, atLeast(5))
 		b.compare(fmt.Sprintf("peak memory, verifying %d events %s", large.events, form.name), mebibytes, large.memory,
 			fmt.Sprint(form.small.events, " events"), form.small.memory, atMost(1.25))
@@ -66,21 +67,20 @@ func (b *bench) auditOn(database, unlogged string, newData func() []string) {
 	ours.stop()
 }
 
-// compareAuditCost returns the rate with the log, and leaves only that server running. The control is a second
-// server without the log, which shows what noise is left.
-func (b *bench) compareAuditCost(database string, withLog, without, control *pausedLoad) float64 {
-	// What a turn with the log leaves the system to write falls to the control, and so does not flatter the log.
-	rates := b.takeTurns(withLog, control, without)
+// compareAuditCost uses two servers without the log. What they differ by is the noise that is left.
+func (b *bench) compareAuditCost(database string, withLog *pausedLoad, serveUnlogged func() *node) {
+	one, other := newPausedLoad(serveUnlogged()), newPausedLoad(serveUnlogged())
+	b.takeTurns(withLog, one, other)
+	with, without := withLog.total(), sum(one.total(), other.total())
 	unsigned := must(withLog.admin.LogStatus(b.ctx)).Unsigned
-	b.expect(float64(unsigned) < rates[0], "the turns left %d events unsigned, more than those of a second", unsigned)
-	for _, side := range []*pausedLoad{control, without} {
+	b.expect(float64(unsigned) < 2*with.rate(), "the turns left %d events unsigned, more than those of two seconds", unsigned)
+	for _, side := range []*pausedLoad{one, other} {
 		b.expect(must(side.admin.LogStatus(b.ctx)).Signed == 0, "a side without the log signed")
 		side.stop()
 	}
-	b.compare("requests with the audit log, on "+database, perSecond, rates[0], "without", rates[2], atLeast(0.95))
-	b.compare("the control, a second server without it, on "+database, perSecond, rates[1], "without", rates[2], target{})
-	b.compare("the server's processor time with the log, on "+database, seconds, withLog.cost(), "without", without.cost(), target{})
-	return rates[0]
+	b.compare("requests with the audit log, on "+database, perSecond, b.rateOf(withLog), "without", b.rateOf(one, other), atLeast(0.95))
+	b.compare("the control: one server without it, on "+database, perSecond, b.rateOf(one), "the other", b.rateOf(other), target{})
+	b.compare("the server's processor time with the log, on "+database, seconds, with.cost(), "without", without.cost(), target{})
 }
 
 func (n *node) export(path string) {

@@ -17,7 +17,7 @@ type bench struct {
 	cleanups []func()
 	// environment is added to that of each server that the suite starts.
 	environment []string
-	// rounds has the samples behind each median that alternate last returned.
+	// rounds has the samples behind each figure that was last measured in turns.
 	rounds map[float64][]float64
 }
 
@@ -25,7 +25,7 @@ type bench struct {
 type failure struct{ error }
 
 func run(ctx context.Context, name string) (err error) {
-	b := &bench{ctx: ctx, suite: name}
+	b := &bench{ctx: ctx, suite: name, rounds: map[float64][]float64{}}
 	defer func() {
 		for _, cleanup := range slices.Backward(b.cleanups) {
 			cleanup()

@@ -44,10 +44,13 @@ func bearer(token string) http.Header { return http.Header{"Authorization": {"Be
 func (l load) rate() float64    { return l.run(32, *duration).rate }
 func (l load) latency() float64 { return l.run(1, *duration/2).median }
 
-// run writes prepared bytes to bare connections, so that the client takes little of the shared CPU.
 func (l load) run(connections int, length time.Duration) loadResult {
+	return l.send(l.encode(), connections, length)
+}
+
+// send writes prepared bytes to bare connections, so that the client takes little of the shared CPU.
+func (l load) send(requests [][]byte, connections int, length time.Duration) loadResult {
 	address := must(url.Parse(l.url))
-	requests := l.encode()
 	var next atomic.Int64
 	var group errgroup.Group
 	latencies := make([][]float64, connections)

@@ -3,64 +3,83 @@
 package main
 
 import (
+	"math/rand/v2"
 	"syscall"
 	"time"
 )
 
 // Turns are short and many, since the machine's speed changes by more than a few percent within seconds.
-const turnsPerRound, turnLength = 40, 500 * time.Millisecond
+const turnsPerRound, turnsPerDuration = 40, 4
 
-// pausedLoad is the load of a server that is paused between its turns. So what the server does after its
-// replies, such as signing and indexing, falls into its own turns and no other's.
+// served is what a server did in some turns.
+type served struct{ requests, seconds, processorSeconds float64 }
+
+func (s served) rate() float64 { return s.requests / s.seconds }
+func (s served) cost() float64 { return s.processorSeconds / s.requests }
+
+func sum(all ...served) (total served) {
+	for _, s := range all {
+		total = served{total.requests + s.requests, total.seconds + s.seconds, total.processorSeconds + s.processorSeconds}
+	}
+	return total
+}
+
+// pausedLoad is the load of a server that is paused between its turns. So what its process does after the
+// replies, such as signing and indexing, falls into its own turns. The kernel and PostgreSQL are not paused.
 type pausedLoad struct {
 	*node
-	load                      load
-	requests                  int
-	seconds, processorSeconds float64
+	load     load
+	requests [][]byte
+	rounds   []served
 }
 
 // newPausedLoad warms the server up.
 func newPausedLoad(n *node) *pausedLoad {
-	l := &pausedLoad{node: n, load: workload{rules: 1000, skills: 100}.install(n)}
-	l.load.rate()
-	return l
+	l := workload{rules: 1000, skills: 100}.install(n)
+	l.rate()
+	return &pausedLoad{node: n, load: l, requests: l.encode(), rounds: make([]served, *rounds)}
 }
 
 func (l *pausedLoad) signal(signal syscall.Signal) { l.b.check(syscall.Kill(l.pid, signal)) }
 
-// turn returns its rate.
-func (l *pausedLoad) turn() float64 {
-	start, before := time.Now(), l.processorTime()
+func (l *pausedLoad) total() served { return sum(l.rounds...) }
+
+func (l *pausedLoad) turn() served {
+	before, start := l.processorTime(), time.Now()
 	l.signal(syscall.SIGCONT)
-	requests := l.load.run(32, turnLength).requests
+	requests := l.load.send(l.requests, 32, *duration/turnsPerDuration).requests
 	l.signal(syscall.SIGSTOP)
-	took := time.Since(start).Seconds()
-	l.requests, l.seconds, l.processorSeconds = l.requests+requests, l.seconds+took, l.processorSeconds+l.processorTime()-before
-	return float64(requests) / took
+	return served{float64(requests), time.Since(start).Seconds(), l.processorTime() - before}
 }
 
-func (l *pausedLoad) cost() float64 { return l.processorSeconds / float64(l.requests) }
-
-// takeTurns returns each side's rate over all its turns. A median would leave out work that comes only now and then.
-func (b *bench) takeTurns(sides ...*pausedLoad) (rates []float64) {
-	samples := make([][]float64, len(sides))
-	for i, side := range sides {
-		samples[i] = make([]float64, *rounds)
+// takeTurns loads the sides in random order, so that none always follows the same other.
+func (b *bench) takeTurns(sides ...*pausedLoad) {
+	for _, side := range sides {
 		side.signal(syscall.SIGSTOP)
 	}
-	for round := range *rounds {
-		for range turnsPerRound {
-			b.check(b.ctx.Err())
-			for i, side := range sides {
-				samples[i][round] += side.turn() / turnsPerRound
-			}
+	for turn := range *rounds * turnsPerRound {
+		b.check(b.ctx.Err())
+		for _, i := range rand.Perm(len(sides)) { //nolint:gosec // only an order
+			round := &sides[i].rounds[turn/turnsPerRound]
+			*round = sum(*round, sides[i].turn())
 		}
 	}
-	b.rounds = map[float64][]float64{}
-	for i, side := range sides {
+	for _, side := range sides {
 		side.signal(syscall.SIGCONT)
-		rates = append(rates, float64(side.requests)/side.seconds)
-		b.rounds[rates[i]] = samples[i]
 	}
-	return rates
+}
+
+// rateOf returns the rate over all the sides' turns. A median would leave out work that comes only now and then.
+func (b *bench) rateOf(sides ...*pausedLoad) float64 {
+	var total served
+	rates := make([]float64, *rounds)
+	for i := range rates {
+		var round served
+		for _, side := range sides {
+			round = sum(round, side.rounds[i])
+		}
+		total, rates[i] = sum(total, round), round.rate()
+	}
+	b.rounds[total.rate()] = rates
+	return total.rate()
 }
