@@ -8,6 +8,8 @@ const (
 	EventLogStarted EventType = "log_started"
 	// EventEventsPruned comes before the events that are older than the retention are deleted.
 	EventEventsPruned EventType = "events_pruned"
+	// EventRetentionChanged comes before the first pruning under another retention, and outlasts it.
+	EventRetentionChanged EventType = "retention_changed"
 	// EventEventsRedacted comes before secrets are taken out of signed events.
 	EventEventsRedacted EventType = "events_redacted"
 )

@@ -16,7 +16,7 @@ func EventTypes() []EventType {
 		EventConnected, EventDisconnected, EventOAuthClientSet, EventOAuthClientRemoved,
 		"publisher_added", "publisher_removed", "upstream_set", "upstream_removed", "webhook_created", "webhook_deleted",
 		"webhook_resumed", "workspace_created", "secret_key_rotated", "events_exported", EventKeyRefused, EventSignInRefused,
-		EventLogStarted, EventEventsPruned, EventEventsRedacted,
+		EventLogStarted, EventEventsPruned, EventRetentionChanged, EventEventsRedacted,
 	}
 }
 

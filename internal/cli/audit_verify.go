@@ -142,7 +142,10 @@ func printLogReports(w io.Writer, result app.Verification, hasKept bool) {
 		printLogReport(w, log)
 	}
 	switch {
-	case hasKept || slices.ContainsFunc(result.Logs, hasFault):
+	case slices.ContainsFunc(result.Logs, hasFault):
+	case hasKept && result.Logs[0].Proved != nil:
+		say(w, "It is signed with the key of the kept checkpoints.")
+	case hasKept:
 	case result.Keyed:
 		say(w, "Only --checkpoint shows a log that was rolled back, or rewritten with the secret key.")
 	default:
@@ -186,7 +189,7 @@ func printLogReport(w io.Writer, log proof.Report) {
 	}
 	if log.Pruned > 0 {
 		retention := new(period(log.RetentionSeconds * float64(time.Second)))
-		t.fact("Pruned", fmt.Sprintf("%d, up to %s, under a retention of %s", log.Pruned, cell(log.NewestPruned), retention))
+		t.fact("Pruned", fmt.Sprintf("%d, up to %s, the newest under a retention of %s", log.Pruned, cell(log.NewestPruned), retention))
 	}
 	if log.Redacted > 0 {
 		t.fact("Redacted", fmt.Sprintf("%d, as the events of type events_redacted list them", log.Redacted))

@@ -82,6 +82,7 @@ needs the backup's secret key, in CALLWARD_SECRET_KEY or FILE.key, and never ove
 			return err
 		}
 		say(cmd.OutOrStdout(), "Restored %d rows. Every key works as before.", rows)
+		say(cmd.OutOrStdout(), "Audit checkpoints from after the backup no longer fit. Set them aside, and keep a new one.")
 		if _, err := data.Folder.Read(local.AdminTokenFile); err != nil {
 			say(cmd.OutOrStdout(), "This data folder has no saved tokens, which a backup leaves out. Set CALLWARD_TOKEN, or run `callward recover` on this data.")
 		}

@@ -120,6 +120,32 @@ func (tx *Tx) saveActivity(block int64, hours tallies) error {
 	if changed, err := result.RowsAffected(); err != nil || changed == 0 {
 		return err
 	}
+	return tx.addActivity(hours)
+}
+
+// countEarly counts those of some events whose block is not counted yet, since they are about to be pruned.
+func (tx *Tx) countEarly(first, last int64) error {
+	var counted int64
+	err := scanOne(tx, "SELECT counted_blocks FROM workspaces WHERE id = $1", []any{tx.Workspace}, &counted)
+	if err != nil || last < counted*blockSize {
+		return err
+	}
+	hours, err := tx.countHours(tx.eventsBetween(max(first, counted*blockSize), last))
+	if err != nil {
+		return err
+	}
+	return tx.addActivity(hours)
+}
+
+func (r *Reader) countHours(where *filter) (tallies, error) {
+	hours := tallies{}
+	return hours, r.eachStored(where, "", false, func(e *storedEvent) error {
+		hours.count(e)
+		return nil
+	})
+}
+
+func (tx *Tx) addActivity(hours tallies) error {
 	for _, length := range []time.Duration{time.Hour, day} {
 		for start, t := range (tallies{}).add(hours, length) {
 			if err := tx.addToPeriod(length, start, t); err != nil {
@@ -216,12 +242,7 @@ func (r *Reader) periodsSince(first int64, length time.Duration) (tallies, error
 	if err != nil {
 		return nil, err
 	}
-	hours := tallies{}
-	where := r.eventsBetween(counted*blockSize, maxEventNumber).and("time >= ?", first)
-	err = r.eachStored(where, "", false, func(e *storedEvent) error {
-		hours.count(e)
-		return nil
-	})
+	hours, err := r.countHours(r.eventsBetween(counted*blockSize, maxEventNumber).and("time >= ?", first))
 	return periods.add(hours, length), err
 }
 

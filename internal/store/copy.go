@@ -74,7 +74,9 @@ func (s *Store) CopyTo(ctx context.Context, other *Store, fixed func()) (rows in
 		}
 		if err == nil {
 			// A checkpoint that is handed out next, with no event between, is one of the copy too.
-			_, err = tx.exec("INSERT INTO log_pins (workspace_id, size) SELECT id, " + lastEvent + " FROM workspaces WHERE true ON CONFLICT DO NOTHING")
+			var pins int64
+			pins, err = affected(tx.exec("INSERT INTO log_pins (workspace_id, size) SELECT id, " + lastEvent + " FROM workspaces WHERE true ON CONFLICT DO NOTHING"))
+			rows += pins
 		}
 		return err
 	})

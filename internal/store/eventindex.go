@@ -88,8 +88,26 @@ type blockIndex struct {
 	firstTime, lastTime int64
 	// known has the values that were met, since most are those of an event before.
 	known [fieldCount]map[string]hashedValue
-	// rewritten is the value of rewrittenName from before the events were read.
+	// read is the block's state from before its events were read.
+	read blockState
+}
+
+// blockState changes whenever a block's events do.
+type blockState struct {
+	// rewritten is the value of rewrittenName.
 	rewritten string
+	// pruned is how far into the block pruning has come. It has counted what it took.
+	pruned int64
+}
+
+func (r *Reader) blockState(block int64) (state blockState, err error) {
+	if state.rewritten, err = serverValue(r, rewrittenName); err != nil {
+		return state, err
+	}
+	var pruned int64
+	err = scanOne(r, "SELECT pruned_event FROM workspaces WHERE id = $1", []any{r.Workspace}, &pruned)
+	state.pruned = min(max(pruned+1-block*blockSize, 0), blockSize)
+	return state, err
 }
 
 type hashedValue struct {
@@ -121,7 +139,7 @@ func (index *blockIndex) add(e *storedEvent) {
 
 func (r *Reader) readBlock(block int64) (index *blockIndex, err error) {
 	index = newBlockIndex(block)
-	if index.rewritten, err = serverValue(r, rewrittenName); err != nil {
+	if index.read, err = r.blockState(block); err != nil {
 		return nil, err
 	}
 	return index, r.eachInBlock(block, index.add)
@@ -151,7 +169,7 @@ func (tx *Tx) forgetIndexFrom(block int64) error {
 
 // save does nothing if another node was first, or if the block has to be read again.
 func (index *blockIndex) save(tx *Tx) error {
-	if rewritten, err := serverValue(tx, rewrittenName); err != nil || rewritten != index.rewritten {
+	if state, err := tx.blockState(index.block); err != nil || state != index.read {
 		return err
 	}
 	if indexed, _, err := tx.indexedBlocks(); err != nil || indexed != index.block {

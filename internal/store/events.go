@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 
@@ -123,14 +124,18 @@ func (r *Reader) Event(id string) (wire.Event, error) {
 
 // noEvent says why an event is not stored.
 func (r *Reader) noEvent(number int64) error {
-	var pruned int64
-	if err := scanOne(r, "SELECT pruned_event FROM workspaces WHERE id = $1", []any{r.Workspace}, &pruned); err != nil {
+	head, err := r.logHead()
+	if err != nil || number < 1 || number > head.signed {
+		return cmp.Or(err, notFound("event", number))
+	}
+	gaps := gapCursor{Reader: r, after: number - 1}
+	if err := gaps.read(); err != nil {
 		return err
 	}
-	if 0 < number && number <= pruned {
-		return problem.New(problem.StatusNotFound, "event %d is no longer stored; those up to %d are past the retention", number, pruned)
+	if len(gaps.page) > 0 && gaps.page[0].First <= number && (gaps.page[0].IsPruned() || gaps.page[0].IsAbsent()) {
+		return problem.New(problem.StatusNotFound, "event %d is no longer stored, being past the retention", number)
 	}
-	return notFound("event", number)
+	return problem.New(problem.StatusNotFound, "event %d is missing, and no pruning accounts for it; `callward audit verify` says more", number)
 }
 
 // eventsNumbered returns those of the events that still exist, newest first.

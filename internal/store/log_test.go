@@ -306,6 +306,17 @@ func TestAKeptCheckpointThatPruningWouldPassOverIsShown(t *testing.T) {
 	})
 }
 
+func TestACopyOfACopyHasAsManyRows(t *testing.T) {
+	l, first, second := newTestLog(t, onSQLite(t)), onSQLite(t).node(t), onSQLite(t).node(t)
+	l.addAged(3, 0)
+	written, err := l.CopyTo(t.Context(), first, func() {})
+	check(t, err)
+	restored, err := first.CopyTo(t.Context(), second, func() {})
+	if err != nil || written != restored {
+		t.Errorf("%d rows, and then %d: %v", written, restored, err)
+	}
+}
+
 func TestSigningVouchesForNothingThatWasDoneToWaitingEvents(t *testing.T) {
 	onBoth(t, func(t *testing.T, open opener) {
 		for name, statement := range map[string]string{
@@ -439,6 +450,7 @@ func TestALogThatWasRolledBackFailsItsKeptCheckpoint(t *testing.T) {
 		l.add(agedEvents(7, time.Minute, 0)...)
 		l.expectWhole(proof.Options{})
 		expectFault(t, l.verify(kept), 1, "differs from the kept checkpoint")
+		expectFault(t, l.verify(kept), 1, "If the data was restored")
 	})
 }
 

@@ -148,7 +148,7 @@ func TestVerifyNamesAnyEventThatWasTamperedWith(t *testing.T) {
 				named = rapid.Int64Range(0, blockSize-200).Filter(func(n int64) bool { return !slices.Contains(stored, n) }).Draw(t, "free")
 				change = execAll(copyTo(l.key(named)))
 			case "append":
-				named = last + 1
+				named = last + rapid.Int64Range(1, 1000).Draw(t, "distance")
 				change = execAll(copyTo(l.key(named)))
 			case "cut":
 				named = min(named, signed)

@@ -11,56 +11,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/callward-dev/callward/internal/store/change"
 	"github.com/callward-dev/callward/internal/store/proof"
 	"github.com/callward-dev/callward/wire"
 )
-
-// routineEvents come with calls and sign-ins, whoever makes them.
-var routineEvents = []wire.EventType{
-	wire.EventDecision, wire.EventApprovalCreated, "approval_used",
-	"session_opened", "console_opened", "skill_detected", "skill_listed", "skill_anomaly", wire.EventResultRedacted, wire.EventRunTainted,
-	wire.EventKeyRefused, wire.EventSignInRefused,
-	// A later pruning allows all that an earlier one did.
-	wire.EventEventsPruned,
-}
-
-// keeping is what an event itself says about whether it outlasts the retention.
-type keeping struct {
-	lasts bool
-	// ifPerson, if set, is a key. The event lasts unless that is an agent's or a session.
-	ifPerson int64
-}
-
-func keepingOf(event *wire.Event) keeping {
-	switch {
-	case slices.Contains(routineEvents, event.Type):
-		return keeping{}
-	case event.Type == "approval_expired":
-		return keeping{lasts: isFormerRevocation(event)}
-	}
-	return keeping{lasts: event.Actor.KeyID == 0, ifPerson: event.Actor.KeyID}
-}
-
-func (e *storedEvent) keeping() keeping {
-	if slices.Contains(routineEvents, wire.EventType(e.terms[typeField])) {
-		return keeping{}
-	}
-	event := e.decode()
-	if event.Damaged {
-		return keeping{lasts: true}
-	}
-	return keepingOf(&event)
-}
-
-// isLasting is settled once, into the event's stamp. No later change to a key can make it prunable.
-func (r *Reader) isLasting(k keeping) (bool, error) {
-	if k.ifPerson == 0 {
-		return k.lasts, nil
-	}
-	var people int
-	err := scanOne(r, "SELECT count(*) FROM api_keys WHERE workspace_id = $1 AND id = $2 AND parent_id = 0 AND role <> 'agent'", []any{r.Workspace, k.ifPerson}, &people)
-	return people > 0, err
-}
 
 // pruneEvents puts gaps in place of the events that are past the retention. It first says so in a signed
 // event, without which a gap fails the log's check.
@@ -77,8 +31,7 @@ func (s *Store) pruneEvents(ctx context.Context, workspace int64, retention time
 		}
 		if len(batch.leaves) > 0 && !isRecorded {
 			isRecorded = true
-			message := fmt.Sprintf("Decisions and other routine events from before %s were pruned.", before.Format(time.RFC3339))
-			err = s.recordSigned(ctx, workspace, wire.EventEventsPruned, message, proof.Pruning{RetentionSeconds: retention.Seconds()})
+			err = s.recordPruning(ctx, workspace, before, retention)
 		}
 		if err == nil {
 			err = s.yielding(ctx, workspace, batch.delete)
@@ -88,6 +41,22 @@ func (s *Store) pruneEvents(ctx context.Context, workspace int64, retention time
 		}
 	}
 	return err
+}
+
+// recordPruning also records a retention that differs from the last one, since the last pruning's event will be pruned itself.
+func (s *Store) recordPruning(ctx context.Context, workspace int64, before time.Time, retention time.Duration) error {
+	earlier, err := s.Read(ctx, workspace).Events(wire.EventQuery{Type: wire.EventEventsPruned, Paging: wire.Paging{Limit: 1}})
+	pruning := proof.Pruning{RetentionSeconds: retention.Seconds()}
+	var last proof.Pruning
+	if len(earlier.Items) > 0 && json.Unmarshal(earlier.Items[0].Details, &last) == nil && last != pruning {
+		changed := wire.Event{Type: wire.EventRetentionChanged, Actor: logKeeper, Message: "Events are now pruned under another retention.", Changes: change.Between(last, pruning)}
+		err = s.Submit(workspace, &Job{Run: func(tx *Tx) error { return tx.Record(changed, nil) }})
+	}
+	if err != nil {
+		return err
+	}
+	message := fmt.Sprintf("Decisions and other routine events from before %s were pruned.", before.Format(time.RFC3339))
+	return s.recordSigned(ctx, workspace, wire.EventEventsPruned, message, pruning)
 }
 
 // recordSigned stores an event that allows a change to the log, and returns once a checkpoint covers it.
@@ -239,6 +208,9 @@ func (batch *eventBatch) gaps(tx *Tx) ([]proof.Span, error) {
 // replaceWithGap deletes the events from first on that a gap stands for, and the hashes that no proof needs now.
 func (tx *Tx) replaceWithGap(gap proof.Span, first int64) error {
 	last := gap.Last.Number
+	if err := tx.countEarly(max(gap.First, first), last); err != nil {
+		return err
+	}
 	events := tx.eventsBetween(max(gap.First, first), last)
 	if _, err := tx.exec("DELETE FROM events"+events.String(), events.args...); err != nil {
 		return err

@@ -82,7 +82,8 @@ func Lost(first, last int64) Span {
 // IsPruned reports whether a gap has only events that end with the retention.
 func (s *Span) IsPruned() bool { return s.Last.LastLasting < s.First }
 
-func (s *Span) isAbsent() bool { return s.Last == Absent(s.First, s.Last.Number).Last }
+// IsAbsent reports whether a gap's events were gone before the log began.
+func (s *Span) IsAbsent() bool { return s.Last == Absent(s.First, s.Last.Number).Last }
 
 // cover yields the nodes that Hashes stands for, without their hashes.
 func (s *Span) cover() iter.Seq[Node] {

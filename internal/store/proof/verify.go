@@ -109,10 +109,15 @@ func NewVerifier(own Checkpoint, options Options) *Verifier {
 
 // Event checks the next event.
 func (v *Verifier) Event(e *Event) {
+	isWhole := Digest(e.Record) == e.Stamp.Current
+	// Nothing vouches for its id, so it does not show that those before it are missing.
+	if !isWhole && e.Number > max(v.Signed, v.seen+1) {
+		v.Fail(e.Number, "Event %d was added or changed.", e.Number)
+		return
+	}
 	if !v.follows(e.Number, e.Number) {
 		return
 	}
-	isWhole := Digest(e.Record) == e.Stamp.Current
 	switch {
 	case !isWhole:
 		v.Fail(e.Number, "Event %d was changed.", e.Number)
@@ -214,7 +219,7 @@ func (v *Verifier) Gap(gap Span) {
 		if v.newestGap.Number == 0 || gap.Last.Time >= v.newestGap.Time {
 			v.newestGap = gap.Last
 		}
-	case gap.isAbsent():
+	case gap.IsAbsent():
 		v.began = latestTime()
 	case gap.Last.Digest == Hash{}:
 		v.Fail(first, "%s not signed, having been removed, changed or forged first.", eventsAre(first, last))
@@ -249,8 +254,8 @@ func (v *Verifier) compareRoots() {
 				v.Kept++
 			}
 		case v.Faults == 0:
-			v.Fail(min(v.proved+1, c.Size), "The log differs from %s: one of the events %d to %d was changed, and its hash with it.",
-				c.name(), min(v.proved+1, c.Size), c.Size)
+			v.Fail(min(v.proved+1, c.Size), "The log differs from %s: one of the events %d to %d was changed, and its hash with it.%s",
+				c.name(), min(v.proved+1, c.Size), c.Size, c.ifRestored())
 		}
 	}
 }
@@ -260,6 +265,14 @@ func (c dueCheckpoint) name() string {
 		return "the kept checkpoint"
 	}
 	return "its own checkpoint"
+}
+
+// ifRestored gives the innocent cause of a log that differs from a kept checkpoint.
+func (c dueCheckpoint) ifRestored() string {
+	if !c.isKept {
+		return ""
+	}
+	return " If the data was restored from a backup of fewer events, later ones have taken their ids."
 }
 
 // CompleteSince returns a time from which the log has every event that there was.
