@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/callward-dev/callward/internal/store/proof"
 	"github.com/callward-dev/callward/problem"
 	"github.com/callward-dev/callward/wire"
 )
@@ -129,10 +130,11 @@ func (r *Reader) noEvent(number int64) error {
 		return cmp.Or(err, notFound("event", number))
 	}
 	gaps := gapCursor{Reader: r, after: number - 1}
-	if err := gaps.read(); err != nil {
+	var covering proof.Span
+	if err := gaps.visitUpTo(number, func(gap proof.Span) error { covering = gap; return nil }); err != nil {
 		return err
 	}
-	if len(gaps.page) > 0 && gaps.page[0].First <= number && (gaps.page[0].IsPruned() || gaps.page[0].IsAbsent()) {
+	if covering.IsPruned() || covering.IsAbsent() {
 		return problem.New(problem.StatusNotFound, "event %d is no longer stored, being past the retention", number)
 	}
 	return problem.New(problem.StatusNotFound, "event %d is missing, and no pruning accounts for it; `callward audit verify` says more", number)

@@ -49,21 +49,20 @@ func (s *Store) recordPruning(ctx context.Context, workspace int64, before time.
 	pruning := proof.Pruning{RetentionSeconds: retention.Seconds()}
 	var last proof.Pruning
 	if len(earlier.Items) > 0 && json.Unmarshal(earlier.Items[0].Details, &last) == nil && last != pruning {
-		changed := wire.Event{Type: wire.EventRetentionChanged, Actor: logKeeper, Message: "Events are now pruned under another retention.", Changes: change.Between(last, pruning)}
-		err = s.Submit(workspace, &Job{Run: func(tx *Tx) error { return tx.Record(changed, nil) }})
+		changed := wire.Event{Type: wire.EventRetentionChanged, Message: "Events are now pruned under another retention.", Changes: change.Between(last, pruning)}
+		err = s.recordSigned(ctx, workspace, changed, nil)
 	}
 	if err != nil {
 		return err
 	}
 	message := fmt.Sprintf("Decisions and other routine events from before %s were pruned.", before.Format(time.RFC3339))
-	return s.recordSigned(ctx, workspace, wire.EventEventsPruned, message, pruning)
+	return s.recordSigned(ctx, workspace, wire.Event{Type: wire.EventEventsPruned, Message: message}, pruning)
 }
 
-// recordSigned stores an event that allows a change to the log, and returns once a checkpoint covers it.
-func (s *Store) recordSigned(ctx context.Context, workspace int64, kind wire.EventType, message string, details any) error {
-	err := s.Submit(workspace, &Job{Run: func(tx *Tx) error {
-		return tx.Record(wire.Event{Type: kind, Actor: logKeeper, Message: message}, details)
-	}})
+// recordSigned stores an event that speaks of the log itself, and returns once a checkpoint covers it.
+func (s *Store) recordSigned(ctx context.Context, workspace int64, event wire.Event, details any) error {
+	event.Actor = logKeeper
+	err := s.Submit(workspace, &Job{Run: func(tx *Tx) error { return tx.Record(event, details) }})
 	if err != nil {
 		return err
 	}
@@ -207,11 +206,11 @@ func (batch *eventBatch) gaps(tx *Tx) ([]proof.Span, error) {
 
 // replaceWithGap deletes the events from first on that a gap stands for, and the hashes that no proof needs now.
 func (tx *Tx) replaceWithGap(gap proof.Span, first int64) error {
-	last := gap.Last.Number
-	if err := tx.countEarly(max(gap.First, first), last); err != nil {
+	from, last := max(gap.First, first), gap.Last.Number
+	if err := tx.countEarly(from, last); err != nil {
 		return err
 	}
-	events := tx.eventsBetween(max(gap.First, first), last)
+	events := tx.eventsBetween(from, last)
 	if _, err := tx.exec("DELETE FROM events"+events.String(), events.args...); err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func (s *Store) scrubEvents(ctx context.Context, workspace int64) (changed int, 
 		rewrites, redaction := rewritesOf(page.events, log)
 		if count := len(redaction.Events); count > 0 {
 			message := fmt.Sprintf("Secrets were taken out of %d of the events %d to %d.", count, redaction.Events[0].Number, redaction.Events[count-1].Number)
-			err = s.recordSigned(ctx, workspace, wire.EventEventsRedacted, message, redaction)
+			err = s.recordSigned(ctx, workspace, wire.Event{Type: wire.EventEventsRedacted, Message: message}, redaction)
 		}
 		done := 0
 		if err == nil && len(rewrites) > 0 {
